@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.22)
+project(layoutcheck VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Proves GPU layouts right, or shows where they are wrong")
+
+option(LAYOUTCHECK_CORE_ONLY "Build only layoutcheck::core, which needs no Z3" OFF)
+option(LAYOUTCHECK_TOOLS "Build the layout-check command" ${PROJECT_IS_TOP_LEVEL})
+option(LAYOUTCHECK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(LAYOUTCHECK_UNITY "Compile each room as one file, which makes a first build much faster" ON)
+option(LAYOUTCHECK_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(GNUInstallDirs)
+include(tools/cmake/rooms.cmake)
+
+add_subdirectory(core)
+if(NOT LAYOUTCHECK_CORE_ONLY)
+  add_subdirectory(verifier)
+  add_subdirectory(kernels)
+  add_subdirectory(tools)
+  if(LAYOUTCHECK_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+  endif()
+endif()

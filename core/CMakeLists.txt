@@ -1,0 +1,4 @@
+find_package(fmt 9 REQUIRED)
+
+layoutcheck_add_library(core support algebra hardware encodings transforms planning)
+target_link_libraries(layoutcheck_core PUBLIC fmt::fmt)

@@ -1,0 +1,53 @@
+"""Fixtures for the suites that drive the layout-check command."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def binary():
+    return Path(os.environ.get("LAYOUT_CHECK_BINARY", ROOT / "build/bin/layout-check"))
+
+
+@pytest.fixture(scope="session")
+def cli(binary):
+    """cli("check", path) runs the command. With --format json, the result has `.json`."""
+
+    def run(*arguments, stdin="", **options):
+        words = [str(word) for word in (binary, *arguments)]
+        done = subprocess.run(
+            words, input=stdin, capture_output=True, encoding="utf-8", timeout=600, **options
+        )
+        assert done.returncode in (0, 1, 2, 3), done.stderr
+        done.json = json.loads(done.stdout) if "json" in words and done.stdout else None
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def skip():
+    """skip(what) skips a test for want of something, or fails it where skips are forbidden."""
+
+    def skip_for(what):
+        (pytest.fail if "LAYOUT_CHECK_NO_SKIPS" in os.environ else pytest.skip)(f"needs {what}")
+
+    return skip_for
+
+
+@pytest.fixture(scope="session")
+def shared(skip):
+    if "LAYOUT_CHECK_SHARED" not in os.environ:
+        skip("LAYOUT_CHECK_SHARED")
+    return Path(os.environ["LAYOUT_CHECK_SHARED"])

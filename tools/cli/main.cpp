@@ -1,0 +1,48 @@
+// The process's edges: standard streams, and errors that escape a command.
+#include <layoutcheck/support/error.h>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+
+#include "cli/command.h"
+#include "report/results.h"
+
+namespace layoutcheck::cli {
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw Error("cannot write the output: " + std::generic_category().message(errno));
+  }
+}
+
+bool useColour() {
+  const char* noColour = std::getenv("NO_COLOR");
+  return isatty(STDOUT_FILENO) && (noColour == nullptr || *noColour == '\0');
+}
+
+void showProgress(std::string_view text) {
+  if (isatty(STDERR_FILENO)) std::fputs(fmt::format("\r\x1b[K{}", text).c_str(), stderr);
+}
+
+}  // namespace layoutcheck::cli
+
+int main(int argc, char** argv) {
+  using namespace layoutcheck;
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    return cli::runCommandLine({argv + 1, argv + argc});
+  } catch (const Error& error) {
+    std::fputs(report::errorText(error).c_str(), stderr);
+  } catch (const std::bad_alloc&) {
+    std::fputs("layout-check: error: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "layout-check: error: %s\n", error.what());
+  }
+  return cli::kBadInput;
+}

@@ -1,0 +1,72 @@
+// What became of one claim, or of one op in a dump.
+//
+//   for (const Result& result : report.results)
+//     if (result.verdict == Verdict::Refuted) std::cout << result.message;
+#pragma once
+
+#include <layoutcheck/algebra/layout.h>
+#include <layoutcheck/support/error.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace layoutcheck {
+
+enum class Verdict {
+  Proved,
+  Refuted,
+  Unknown,  ///< Not decided: a time-out, or something that we do not know.
+  Vacuous,  ///< True only because the outermost `all` admits no point.
+  Error,    ///< Bad input.
+};
+
+/// "proved", "refuted" and so on.
+std::string_view toString(Verdict verdict);
+
+/// An integer that does not fit 64 bits.
+struct LongInteger {
+  std::string decimal;
+  friend bool operator==(const LongInteger&, const LongInteger&) = default;
+};
+
+/// A named value in a counterexample or a detail.
+struct Binding {
+  using Value = std::variant<std::int64_t, bool, std::string, Coordinates, LongInteger>;
+  std::string name;
+  Value value;
+};
+
+/// As Python prints it.
+std::string toString(const Binding::Value& value);
+
+struct Result {
+  Location location;  ///< Where the claim or op begins. For an error, where the fault lies.
+  std::string name;
+  Verdict verdict = Verdict::Unknown;
+  std::string engine = {};  ///< "linear", "enumeration" or "smt".
+  std::vector<Binding> counterexample = {};
+  std::string message = {};
+  /// Further facts, such as an op's source line or cost. In JSON each is a key of the result,
+  /// and "cost.kind" is the key "kind" of the object "cost".
+  std::vector<Binding> details = {};
+  /// Text reports leave it out if it is proved, unless asked. Dumps have thousands of ops.
+  bool routine = false;
+
+  static Result ofError(const Error& error);
+  explicit operator bool() const { return verdict == Verdict::Proved; }
+};
+
+struct Report {
+  std::vector<Result> results;
+  std::int64_t unchecked = 0;  ///< Ops in dumps that carry no obligation.
+
+  void append(Report other);
+  std::int64_t count(Verdict verdict) const;
+  /// 2 for an error or no result, else 1 for a refutation, else 3 for the undecided, else 0.
+  int exitStatus() const;
+};
+
+}  // namespace layoutcheck
