@@ -1,0 +1,144 @@
+#include <layoutcheck/hardware/detail/spelling.h>
+
+#include <layoutcheck/hardware/detail/families.h>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <utility>
+
+namespace layoutcheck::hardware {
+namespace {
+
+std::vector<std::string_view> splitAtDots(std::string_view text) {
+  std::vector<std::string_view> parts;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find('.', start), text.size());
+    parts.push_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return parts;
+}
+
+std::string_view withoutToolPrefix(std::string_view name) {
+  for (const std::string_view prefix : {"llvm.amdgcn.", "llvm.nvvm.", "rocdl.", "nvvm.",
+                                        "__builtin_amdgcn_", "int_amdgcn_", "v_", "__"})
+    if (name.starts_with(prefix)) return name.substr(prefix.size());
+  return name;
+}
+
+/// 8 for "v8f32", and 0 for what is no LLVM vector type.
+int vectorLength(std::string_view token) {
+  int length = 0;
+  if (token.starts_with('v'))
+    std::from_chars(token.data() + 1, token.data() + token.size(), length);
+  return length;
+}
+
+/// PTX qualifiers that change no layout, or that nearly every instruction must have.
+void dropIdleQualifiers(std::vector<std::string_view>& tokens) {
+  std::replace(tokens.begin(), tokens.end(), std::string_view("sp::ordered_metadata"),
+               std::string_view("sp"));
+  std::erase_if(tokens, [](std::string_view token) {
+    return hasWord(
+        "sync aligned mma_async shared shared::cta satfinite rn rz rm rp ordered "
+        "metadata p0 p3",
+        token);
+  });
+  constexpr std::array<std::string_view, 2> kUsualOrder{"row", "col"};
+  const auto order =
+      std::search(tokens.begin(), tokens.end(), kUsualOrder.begin(), kUsualOrder.end());
+  if (order != tokens.end()) tokens.erase(order, order + 2);
+  // The qualifiers of a copy come in any order.
+  if (!tokens.empty() && tokens.front().ends_with("matrix"))
+    std::sort(tokens.begin() + 1, tokens.end());
+}
+
+std::vector<std::string> spellingsOf(const CatalogEntry& entry) {
+  if (entry.target.vendor() == Vendor::Amd) return amdSpellings(entry);
+  const ToolNames names = nvidiaToolNames(entry);
+  return {entry.name, names.opcode, names.intrinsic};
+}
+
+}  // namespace
+
+std::string lowerCase(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower)
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  return lower;
+}
+
+bool hasWord(std::string_view words, std::string_view word) {
+  while (!words.empty()) {
+    const std::string_view first = words.substr(0, words.find(' '));
+    if (first == word) return true;
+    words.remove_prefix(std::min(first.size() + 1, words.size()));
+  }
+  return false;
+}
+
+InstructionName::InstructionName(std::string_view text) {
+  const std::string lower = lowerCase(text);
+  std::vector<std::string_view> tokens = splitAtDots(withoutToolPrefix(lower));
+
+  const auto overload = std::find_if(tokens.begin(), tokens.end(), vectorLength);
+  for (auto token = overload; token != tokens.end(); ++token)
+    vectorLengths_.push_back(vectorLength(*token));
+  tokens.erase(overload, tokens.end());
+
+  dropIdleQualifiers(tokens);
+  for (const std::string_view token : tokens) key_ += token;
+  std::erase(key_, '_');
+}
+
+std::optional<Family> InstructionName::family() const {
+  constexpr std::array<std::pair<std::string_view, Family>, 15> kStems{{
+      {"mfma", Family::Mfma},
+      {"smfmac", Family::Mfma},
+      {"wmma", Family::Wmma},
+      {"swmmac", Family::Wmma},
+      {"sdot4", Family::Dot},
+      {"sudot4", Family::Dot},
+      {"dot4", Family::Dot},
+      {"dp4a", Family::Dot},
+      {"idp4a", Family::Dot},
+      {"mma", Family::Mma},
+      {"wgmmasmem", Family::SharedAtom},
+      {"wgmma", Family::Wgmma},
+      {"ldmatrix", Family::Ldmatrix},
+      {"stmatrix", Family::Stmatrix},
+      {"movmatrix", Family::Movmatrix},
+  }};
+  for (const auto& [stem, family] : kStems)
+    if (key_.starts_with(stem)) return family;
+  return std::nullopt;
+}
+
+bool InstructionName::names(const CatalogEntry& entry) const {
+  // Most entries are ruled out by their shape, before any of their spellings is built.
+  if (entry.multiplies() && entry.family != Family::Dot &&
+      key_.find(shapeName(entry)) == std::string::npos)
+    return false;
+  const std::vector<std::string> spellings = spellingsOf(entry);
+  return overloadFits(entry) &&
+         std::any_of(spellings.begin(), spellings.end(), [this](const std::string& spelling) {
+           return InstructionName(spelling).key_ == key_;
+         });
+}
+
+bool InstructionName::overloadFits(const CatalogEntry& entry) const {
+  if (vectorLengths_.empty()) return true;
+  if (entry.family == Family::Wmma) {
+    // The result's length tells the wave size. RDNA3 counts both halves of a padded register.
+    const int padding = entry.target.version == 3 ? 32 / bitWidth(entry.dType) : 1;
+    return vectorLengths_[0] == entry.m * entry.n / entry.lanes * padding;
+  }
+  // A lane's 32 elements take as many registers as one has bits, and a longer vector is allowed.
+  return entry.mixedFormats && vectorLengths_.size() == 2 &&
+         vectorLengths_[0] >= bitWidth(entry.aType) && vectorLengths_[1] >= bitWidth(entry.bType);
+}
+
+}  // namespace layoutcheck::hardware

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <layoutcheck/hardware/instruction.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace layoutcheck::hardware {
+
+std::string lowerCase(std::string_view text);
+/// Whether `word` is one of the space-separated `words`.
+bool hasWord(std::string_view words, std::string_view word);
+
+/// An instruction's name, less what differs between assemblers, compilers and generations.
+class InstructionName {
+ public:
+  explicit InstructionName(std::string_view text);
+
+  /// The family that a name of this form belongs to, if any.
+  std::optional<Family> family() const;
+  bool names(const CatalogEntry& entry) const;
+
+ private:
+  bool overloadFits(const CatalogEntry& entry) const;
+
+  std::string key_;
+  /// LLVM appends vector types to an overloaded name: ".v8f32.v16f16" gives {8, 16}.
+  std::vector<int> vectorLengths_;
+};
+
+}  // namespace layoutcheck::hardware

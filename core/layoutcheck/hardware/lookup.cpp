@@ -1,0 +1,149 @@
+// From the names that users type to catalog entries.
+#include <layoutcheck/hardware/catalog.h>
+
+#include <layoutcheck/hardware/detail/spelling.h>
+#include <layoutcheck/support/error.h>
+#include <layoutcheck/support/suggest.h>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace layoutcheck {
+namespace {
+
+using EntryList = std::vector<CatalogEntry>;
+
+EntryList entriesNamed(std::string_view name, std::span<const Target> targets) {
+  const hardware::InstructionName wanted(name);
+  const std::optional<Family> family = wanted.family();
+  EntryList entries;
+  if (!family) return entries;
+  for (const Target& target : targets) {
+    for (CatalogEntry& entry : catalogEntries(target, *family)) {
+      if (wanted.names(entry)) entries.push_back(std::move(entry));
+    }
+  }
+  return entries;
+}
+
+/// The distinct values of a property, in order, separated by commas.
+template <class Property>
+std::string listOf(const EntryList& entries, Property property) {
+  std::vector<std::string> values;
+  for (const CatalogEntry& entry : entries) {
+    std::string value = fmt::to_string(property(entry));
+    if (std::find(values.begin(), values.end(), value) == values.end()) {
+      values.push_back(std::move(value));
+    }
+  }
+  return fmt::to_string(fmt::join(values, ", "));
+}
+
+std::string architecturesOf(const EntryList& entries) {
+  return listOf(entries, [](const CatalogEntry& entry) { return entry.target.name; });
+}
+
+/// "; did you mean 'x' (gfx942, gfx950) or 'y' (gfx950)?", or "" if no name is near.
+std::string nearInstructions(std::string_view name, const EntryList& entries) {
+  std::vector<std::string> names;
+  for (const CatalogEntry& entry : entries) names.push_back(entry.name);
+  std::vector<std::string> near = nearNames(name, names);
+  // A name that was cut short is near to none by its letters.
+  for (const std::string& candidate : names) {
+    if (near.size() < 3 && !name.empty() && candidate.find(name) != std::string::npos &&
+        std::find(near.begin(), near.end(), candidate) == near.end()) {
+      near.push_back(candidate);
+    }
+  }
+  for (std::string& candidate : near) {
+    candidate =
+        fmt::format("'{}' ({})", candidate, architecturesOf(entriesNamed(candidate, allTargets())));
+  }
+  return near.empty() ? "" : fmt::format("; did you mean {}?", fmt::join(near, " or "));
+}
+
+[[noreturn]] void throwUnknownInstruction(std::string_view name,
+                                          const std::optional<Target>& target) {
+  std::string near = target ? nearInstructions(name, catalogEntries(*target)) : "";
+  const EntryList elsewhere = entriesNamed(name, allTargets());
+  if (target && !elsewhere.empty()) {
+    throw Error(fmt::format("{} has no instruction '{}', which is on {}{}", target->name, name,
+                            architecturesOf(elsewhere), near));
+  }
+  if (near.empty()) near = nearInstructions(name, catalogEntries());
+  throw Error(fmt::format("unknown instruction '{}'{}", name,
+                          near.empty() ? "; `layout-check catalog` lists them all" : near));
+}
+
+void keepLanes(EntryList& entries, int lanes) {
+  const std::string name = entries.front().name;
+  const std::string present = listOf(entries, [](const CatalogEntry& e) { return e.threads; });
+  std::erase_if(entries, [&](const CatalogEntry& entry) {
+    return entry.lanes != lanes && entry.threads != lanes;
+  });
+  if (entries.empty()) {
+    throw Error(fmt::format("{} has no form for {} lanes, only for {}", name, lanes, present));
+  }
+}
+
+/// Two formats may go by any of their names: "fp8.fp4" is "e4m3.e2m1".
+std::string canonicalVariant(std::string_view variant) {
+  const std::size_t dot = variant.find('.');
+  if (dot != std::string_view::npos) {
+    const std::optional<ElementType> a = findElementType(variant.substr(0, dot));
+    const std::optional<ElementType> b = findElementType(variant.substr(dot + 1));
+    if (a && b) return fmt::format("{}.{}", typeName(*a), typeName(*b));
+  }
+  return hardware::lowerCase(variant);
+}
+
+void keepVariant(EntryList& entries, std::string_view variant) {
+  const std::string name = entries.front().name;
+  const std::string present = listOf(entries, [](const CatalogEntry& e) { return e.variant; });
+  const std::string wanted = canonicalVariant(variant);
+  std::erase_if(entries, [&](const CatalogEntry& entry) { return entry.variant != wanted; });
+  if (entries.empty()) {
+    throw Error(fmt::format("{} has no variant '{}': it has {}", name, variant,
+                            present.empty() ? "none" : present));
+  }
+}
+
+}  // namespace
+
+std::vector<CatalogEntry> findEntries(std::string_view name, std::string_view arch,
+                                      std::optional<int> lanes, std::string_view variant) {
+  const std::optional<Target> target =
+      arch.empty() ? std::nullopt : std::optional(findTarget(arch));
+  EntryList entries = entriesNamed(name, target ? std::span(&*target, 1) : allTargets());
+  if (entries.empty()) throwUnknownInstruction(name, target);
+  if (lanes) keepLanes(entries, *lanes);
+  if (!variant.empty()) keepVariant(entries, variant);
+  return entries;
+}
+
+Instruction findInstruction(std::string_view name, std::string_view arch, std::optional<int> lanes,
+                            std::string_view variant) {
+  const EntryList entries = findEntries(name, arch, lanes, variant);
+  const CatalogEntry* best = &entries.front();
+  if (best->family == Family::Wmma && best->target != entries.back().target) {
+    throw Error(fmt::format("{} lies differently on {} and on {}: name the architecture",
+                            best->name, best->target.name, entries.back().target.name));
+  }
+  // A target lists its default wave size and variant first.
+  for (const CatalogEntry& entry : entries) {
+    if (entry.target != best->target && (entry.name == name || best->name != name)) best = &entry;
+  }
+  return makeInstruction(*best);
+}
+
+std::vector<Target> targetsWith(std::string_view name) {
+  std::vector<Target> targets;
+  for (const CatalogEntry& entry : entriesNamed(name, allTargets())) {
+    if (targets.empty() || targets.back() != entry.target) targets.push_back(entry.target);
+  }
+  return targets;
+}
+
+}  // namespace layoutcheck
