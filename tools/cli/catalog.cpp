@@ -1,0 +1,185 @@
+// layout-check catalog: list instructions, describe one, or find an element's register.
+#include <layoutcheck/hardware/catalog.h>
+#include <layoutcheck/hardware/sparsity.h>
+#include <layoutcheck/support/error.h>
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/command.h"
+#include "cli/numbers.h"
+#include "report/instructions.h"
+#include "report/results.h"
+
+namespace layoutcheck::cli {
+namespace {
+
+using report::Placement;
+
+/// Every slot that the instruction reads or writes, by thread.
+std::vector<Placement> allPlacements(const Instruction& instruction, const Operand& operand,
+                                     std::optional<int> selector) {
+  std::vector<Placement> placements;
+  if (operand.name == "metadata") {
+    for (const MetadataField& field : metadataFields(instruction, selector.value_or(0))) {
+      placements.push_back({{field.thread, field.field}, {field.row, field.column}});
+    }
+    return placements;
+  }
+  if (selector) throw Error("--selector applies only to the operand 'metadata'");
+  if (operand.storage == Storage::Descriptor) {
+    throw Error(fmt::format(
+        "{} is read from shared memory, so no thread holds it: see `catalog --family smem`",
+        operand.name));
+  }
+  for (int thread = 0; thread < operand.activeThreads; ++thread) {
+    for (int slot = 0; slot < operand.slots; ++slot) {
+      placements.push_back({{thread, slot}, operand.element(thread, slot)});
+    }
+  }
+  return placements;
+}
+
+template <class Items, class ToJson>
+std::string jsonList(const char* key, const Items& items, ToJson toJson) {
+  nlohmann::ordered_json list = nlohmann::ordered_json::array();
+  for (const auto& item : items) list.push_back(toJson(item));
+  return report::jsonText({{key, std::move(list)}});
+}
+
+struct CatalogCommand : Command {
+  std::optional<std::string> name;
+  std::string arch;
+  std::optional<int> lanes;
+  std::string variant;
+  std::string family;
+  std::string filter;
+  std::string operandName;
+  std::optional<std::string> element;
+  std::optional<std::int64_t> thread;
+  std::optional<std::int64_t> slot;
+  std::optional<int> selector;
+  std::string format;
+
+  void declare(Options& options) override {
+    std::vector<std::string> families;
+    for (const Family each : kAllFamilies) families.emplace_back(familyName(each));
+    options.add("NAME", name, "An instruction to describe, or NAME:OPERAND to list its elements");
+    options.add("--arch", arch, "Only this architecture: sm_90, gfx942, ...");
+    options.add("--lanes", lanes, "Only this wave size");
+    options.add("--variant", variant, "Only this variant, such as e4m3.e2m1");
+    options.add("--family", family, "List only this family").oneOf(families);
+    options.add("--filter", filter, "List only names that contain this text");
+    options.add("--operand", operandName, "A, B, C, D, metadata, scale_A, scale_B, R or memory");
+    options.add("--element", element, "Which threads and registers hold this element?")
+        .valueName("I,J");
+    options.add("--thread", thread, "Which elements does this thread hold?");
+    options.add("--slot", slot, "Which element does this slot hold?");
+    options.add("--selector", selector, "The sparsity selector under which to read metadata");
+    options.format(format);
+  }
+
+  int run() override {
+    splitOffOperand();
+    const bool asksForElements = !operandName.empty() || element || thread || slot || selector;
+    if (asksForElements && (!name || operandName.empty())) {
+      throw Error("to find elements, name an instruction and an operand: catalog NAME:OPERAND");
+    }
+    if (name && !(family.empty() && filter.empty())) {
+      throw Error("--family and --filter narrow the list, so they go without NAME");
+    }
+    print(asksForElements ? elements(*name) : name ? description(*name) : listing());
+    return kHolds;
+  }
+
+  /// PTX has "::" inside names, so only a single colon starts an operand.
+  void splitOffOperand() {
+    const std::size_t colon = name ? name->rfind(':') : std::string::npos;
+    if (colon == std::string::npos || colon == 0 || (*name)[colon - 1] == ':') return;
+    if (!operandName.empty()) throw Error("name the operand once: NAME:OPERAND or --operand");
+    operandName = name->substr(colon + 1);
+    name->resize(colon);
+  }
+
+  std::string listing() const {
+    std::vector<CatalogEntry> entries =
+        arch.empty() ? catalogEntries() : catalogEntries(findTarget(arch));
+    std::erase_if(entries, [&](const CatalogEntry& entry) {
+      return (!family.empty() && familyName(entry.family) != family) ||
+             (!variant.empty() && entry.variant != variant) || (lanes && entry.threads != *lanes) ||
+             entry.name.find(filter) == std::string::npos;
+    });
+    if (entries.empty()) throw Error("no instruction meets all of these conditions");
+    return format == "json" ? jsonList("instructions", entries, report::entryJson)
+                            : report::entryTableText(entries);
+  }
+
+  /// JSON has every form of the name. Text has the default one, for each of WMMA's architectures.
+  std::string description(const std::string& wanted) const {
+    const std::vector<CatalogEntry> entries = findEntries(wanted, arch, lanes, variant);
+    if (format == "json") {
+      return jsonList("instructions", entries, [](const CatalogEntry& entry) {
+        return report::instructionJson(makeInstruction(entry));
+      });
+    }
+    if (entries.front().family != Family::Wmma || entries.front().target == entries.back().target) {
+      return formText(findInstruction(wanted, arch, lanes, variant), entries);
+    }
+    const auto on = [&](const Target& target) {
+      return formText(findInstruction(wanted, target.name, lanes, variant), entries);
+    };
+    return on(entries.front().target) + "\n" + on(entries.back().target);
+  }
+
+  static std::string formText(const Instruction& shown, const std::vector<CatalogEntry>& entries) {
+    std::vector<std::string> others;
+    for (const CatalogEntry& entry : entries) {
+      if (entry.target != shown.target || entry.title() == shown.title()) continue;
+      others.push_back(entry.variant.empty() ? std::to_string(entry.lanes) : entry.variant);
+    }
+    if (others.empty()) return report::instructionText(shown);
+    return fmt::format("{}Other forms: {} {}\n", report::instructionText(shown),
+                       shown.variant.empty() ? "--lanes" : "--variant", fmt::join(others, ", "));
+  }
+
+  std::string elements(const std::string& wanted) const {
+    const Instruction instruction = findInstruction(wanted, arch, lanes, variant);
+    const Operand& operand = instruction.operand(operandName);
+    const std::vector<Placement> placements = chosenPlacements(instruction, operand);
+    if (format == "json") {
+      return jsonList("placements", placements, [&](const Placement& placement) {
+        return report::placementJson(operand, placement);
+      });
+    }
+    std::string text;
+    for (const Placement& placement : placements) text += report::placementText(operand, placement);
+    return text;
+  }
+
+  std::vector<Placement> chosenPlacements(const Instruction& instruction,
+                                          const Operand& operand) const {
+    std::vector<Placement> placements = allPlacements(instruction, operand, selector);
+    if (element) {
+      // By way of its holder, which rejects what is no element of the operand.
+      const Holder holder = operand.holder(parseNumbers("--element", *element));
+      const Coordinates wanted = operand.element(holder.thread, holder.slot);
+      std::erase_if(placements, [&](const Placement& each) { return each.element != wanted; });
+    }
+    std::erase_if(placements, [&](const Placement& each) {
+      return (thread && each.holder.thread != *thread) || (slot && each.holder.slot != *slot);
+    });
+    if (placements.empty()) {
+      throw Error(
+          fmt::format("nothing of {} lies there: it has {} threads of {} slots{}", operand.name,
+                      operand.activeThreads, operand.slots,
+                      operand.name == "metadata" ? ", and a selector reads only some" : ""));
+    }
+    return placements;
+  }
+};
+
+const Registration<CatalogCommand> kCatalog("catalog", "List or describe matrix instructions");
+
+}  // namespace
+}  // namespace layoutcheck::cli
