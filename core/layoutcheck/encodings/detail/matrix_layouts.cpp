@@ -1,0 +1,250 @@
+// Accumulators and operands: a warp's tile comes from the catalog, and the encoding repeats it.
+#include <layoutcheck/encodings/detail/layouts.h>
+#include <layoutcheck/encodings/detail/tiler.h>
+#include <layoutcheck/hardware/catalog.h>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace layoutcheck::encodings {
+
+namespace {
+
+// Within a family, types change only how many neighbours along K a thread holds. Triton calls that
+// kWidth, so one instruction, with as few neighbours as there are, stands for each tile.
+const Instruction& mmaTile(std::int64_t m) {
+  static const Instruction kFull = findInstruction("mma.m16n8k8.f32.tf32.tf32.f32", "sm_80");
+  static const Instruction kHalf = findInstruction("mma.m8n8k4.f64.f64.f64.f64", "sm_80");
+  return m == 8 ? kHalf : kFull;
+}
+
+const Instruction& mfmaTile(const AmdMfmaEncoding& mfma) {
+  static const Instruction kLarge = findInstruction("v_mfma_f32_32x32x2_f32", "gfx942");
+  static const Instruction kSmall = findInstruction("v_mfma_f32_16x16x4_f32", "gfx942");
+  static const Instruction kDouble = findInstruction("v_mfma_f64_16x16x4_f64", "gfx942");
+  static const Instruction kBlocks = findInstruction("v_mfma_f32_4x4x1_16b_f32", "gfx942");
+  if (mfma.instrShape[0] != mfma.instrShape[1]) return kBlocks;
+  return mfma.instrShape[0] == 32 ? kLarge : mfma.elementBits == 64 ? kDouble : kSmall;
+}
+
+// Version 3 keeps the tiles of version 2.
+const Instruction& wmmaTile(const AmdWmmaEncoding& wmma) {
+  static const Instruction kRdna3 = findInstruction("v_wmma_f32_16x16x16_f16", "gfx1100", 32);
+  static const Instruction kRdna4 = findInstruction("v_wmma_f32_16x16x16_f16", "gfx1201", 32);
+  return wmma.version == 1 ? kRdna3 : kRdna4;
+}
+
+// The tensor's dimensions along which an instruction's rows, columns and blocks run.
+struct TileDims {
+  int row = 0;
+  int column = 0;
+  int block = 0;
+};
+
+TileDims matrixDims(const Tiler& tiler, bool transposed = false) {
+  const int row = tiler.rank() - 2, column = tiler.rank() - 1;
+  return transposed ? TileDims{column, row, row} : TileDims{row, column, column};
+}
+
+void placeAccumulator(Tiler& tiler, const Operand& tile, const TileDims& dims) {
+  const std::int64_t blockSide = tile.rows();
+  const auto columnOf = [&](const Cell& cell) {
+    return tiler.column(dims.row, cell.row) | tiler.column(dims.column, cell.column) |
+           tiler.column(dims.block, cell.block * blockSide);
+  };
+  for (const Cell& cell : tile.slotBases) tiler.add(kRegister, columnOf(cell));
+  for (const Cell& cell : tile.threadBases) tiler.add(kLane, columnOf(cell));
+  tiler.grow(dims.row, tile.rows());
+  tiler.grow(dims.column, tile.columns());
+  tiler.grow(dims.block, tile.blocks());
+}
+
+// Each of an operand's bases doubles the tile in one direction, or is zero.
+void followBases(Tiler& tiler, Name in, const std::vector<Cell>& bases, const TileDims& dims) {
+  for (const Cell& cell : bases) {
+    if (cell == Cell{}) {
+      tiler.copy(in, 2);
+    } else {
+      tiler.repeat(in, cell.block ? dims.block : cell.row ? dims.row : dims.column, 2);
+    }
+  }
+}
+
+PerDim mmaWarpOrder(const NvidiaMmaEncoding& mma) {
+  return mma.versionMajor == 3 ? PerDim{0, 1} : rowMajorOrder(mma.warpsPerCta.size());
+}
+
+// AMD's grid of warps. A warp numbers its tiles along N first, across the whole tensor.
+Layout repeatOverGrid(Tiler& tiler, const PerDim& warpsPerCta, const PerDim& tilesPerWarp) {
+  const int m = tiler.rank() - 2, n = tiler.rank() - 1;
+  tiler.repeat(kRegister, n, tilesPerWarp[n]);
+  tiler.repeat(kWarp, n, warpsPerCta[n]);
+  tiler.extend(kRegister, n, tiler.size(n));
+  tiler.repeat(kRegister, m, tilesPerWarp[m]);
+  tiler.repeat(kWarp, m, warpsPerCta[m]);
+  if (m > 0) tiler.repeat(kWarp, 0, warpsPerCta[0]);
+  tiler.fill(kRegister, rowMajorOrder(tiler.rank()));
+  return tiler.distributed();
+}
+
+void repeatByBases(Tiler& tiler, const BasisList& registers, const BasisList& warps) {
+  tiler.add(kRegister, registers);
+  tiler.add(kWarp, warps);
+  tiler.grow(spannedShape({&registers, &warps}, tiler.rank()));
+}
+
+// How an operand lies in its tensor.
+struct OperandDims {
+  OperandDims(const DotOperandEncoding& operand, int rank)
+      : isA(operand.opIdx == 0),
+        k(isA ? rank - 1 : rank - 2),
+        other(isA ? rank - 2 : rank - 1),
+        order(rowMajorOrder(rank)) {
+    order[0] = k;
+    order[1] = other;
+  }
+
+  const Operand& tileOf(const Instruction& instruction) const {
+    return isA ? instruction.a() : instruction.b();
+  }
+
+  // Whoever differs only in the accumulator's other dimension needs the same operand.
+  BasisList copiesAlongK(BasisList bases) const {
+    for (PerDim& basis : bases) basis[k] = 0;
+    return bases;
+  }
+
+  bool isA;
+  int k;
+  int other;     ///< M for A, and N for B
+  PerDim order;  ///< of repeats: K, the other, the batch
+};
+
+// Without a matrix instruction, each thread holds all of K.
+Layout fmaOperand(const BlockedEncoding& blocked, const OperandDims& dims, const Tensor& tensor) {
+  Tiler tiler(tensor.shape, dims.copiesAlongK(blocked.cga));
+  PerDim sizePerThread = blocked.sizePerThread;
+  sizePerThread[dims.k] = tiler.size(dims.k);
+  tiler.repeat(kRegister, sizePerThread, blocked.order);
+  tiler.repeat(kLane, blocked.threadsPerWarp, blocked.order, dims.k);
+  tiler.repeat(kWarp, blocked.warpsPerCta, blocked.order, dims.k);
+  tiler.fill(kRegister, blocked.order);
+  return tiler.distributed();
+}
+
+std::int64_t elementsInRegister(int elementBits) {
+  if (isPowerOfTwo(elementBits) && elementBits <= 32) return 32 / elementBits;
+  throw Error(fmt::format("wgmma has no operand of {}-bit elements", elementBits));
+}
+
+Layout mmaOperand(const NvidiaMmaEncoding& mma, std::int64_t kWidth, const OperandDims& dims,
+                  const Tensor& tensor) {
+  Tiler tiler(tensor.shape, dims.copiesAlongK(mma.cga));
+  const Operand& tile = dims.tileOf(mmaTile(mma.instrShape[tiler.rank() - 2]));
+  tiler.repeat(kRegister, dims.k, kWidth ? kWidth : elementsInRegister(tensor.context.elementBits));
+  followBases(tiler, kLane, tile.threadBases, matrixDims(tiler));
+  followBases(tiler, kRegister, tile.slotBases, matrixDims(tiler));
+  tiler.repeat(kWarp, mma.warpsPerCta, mmaWarpOrder(mma), dims.k);
+  tiler.fill(kRegister, dims.order);
+  return tiler.distributed();
+}
+
+Layout mfmaOperand(const AmdMfmaEncoding& mfma, std::int64_t kWidth, const OperandDims& dims,
+                   const Tensor& tensor) {
+  Tiler tiler(tensor.shape, mfma.cga);
+  const Operand& tile = dims.tileOf(mfmaTile(mfma));
+  // Of 4x64 and 64x4, the wide operand has its blocks side by side, and the narrow one along K.
+  // The wide one then takes a repeat for each block, to match.
+  const bool wide = mfma.instrShape[dims.isA ? 0 : 1] == 64;
+  TileDims tileDims = matrixDims(tiler);
+  tileDims.block = wide ? dims.other : dims.k;
+  tiler.repeat(kRegister, dims.k, kWidth);
+  followBases(tiler, kLane, tile.threadBases, tileDims);
+  if (wide) tiler.repeat(kRegister, dims.k, tile.blocks());
+  tiler.extend(kRegister, dims.k, tiler.size(dims.k));
+  tiler.repeat(kRegister, dims.other, mfma.tilesPerWarp[dims.other]);
+  tiler.repeat(kWarp, mfma.warpsPerCta, rowMajorOrder(tiler.rank()), dims.k);
+  tiler.fill(kRegister, dims.order);
+  return tiler.distributed();
+}
+
+Layout wmmaOperand(const AmdWmmaEncoding& wmma, std::int64_t kWidth, const OperandDims& dims,
+                   const Tensor& tensor) {
+  const bool grid = !wmma.warpsPerCta.empty();
+  // Until 3.7, CTAs split an operand as they do the accumulator, even along K.
+  const bool splitsK = grid || tensor.context.release.minor == 7;
+  Tiler tiler(tensor.shape, splitsK ? wmma.cga : dims.copiesAlongK(wmma.cga));
+  const Operand& tile = dims.tileOf(wmmaTile(wmma));
+  tiler.repeat(kRegister, dims.k, kWidth);
+  followBases(tiler, kLane, tile.threadBases, matrixDims(tiler));
+
+  // Triton counts both halves of the warp towards K, even where one is a copy of the other.
+  const std::int64_t tiles = grid ? wmma.tilesPerWarp[dims.other] : 1;
+  const std::int64_t k = std::max(wmma.instrShape[2], tiles > 1 ? tiler.size(dims.k) : 1);
+  tiler.repeat(kRegister, dims.k, k / kWidth / 2);
+  tiler.extend(kRegister, dims.other, wmma.instrShape[dims.isA != wmma.transposed ? 0 : 1]);
+
+  if (grid) {
+    tiler.repeat(kRegister, dims.other, tiles);
+    tiler.repeat(kWarp, wmma.warpsPerCta, rowMajorOrder(tiler.rank()), dims.k);
+  } else {
+    BasisList registers = dims.copiesAlongK(wmma.registers);
+    std::erase(registers, PerDim(tiler.rank(), 0));
+    repeatByBases(tiler, registers, dims.copiesAlongK(wmma.warps));
+  }
+  tiler.fill(kRegister, dims.order);
+  return tiler.distributed();
+}
+
+}  // namespace
+
+// A warp's share of a wgmma accumulator is a row of mma tiles.
+Layout layoutOf(const NvidiaMmaEncoding& mma, const Tensor& tensor) {
+  Tiler tiler(tensor.shape, mma.cga);
+  const TileDims dims = matrixDims(tiler);
+  placeAccumulator(tiler, mmaTile(mma.instrShape[dims.row]).d(), dims);
+  tiler.extend(kRegister, dims.column, mma.instrShape[dims.column]);
+  tiler.repeat(kWarp, mma.warpsPerCta, mmaWarpOrder(mma));
+  tiler.fill(kRegister, rowMajorOrder(tiler.rank()));
+  return tiler.distributed();
+}
+
+Layout layoutOf(const AmdMfmaEncoding& mfma, const Tensor& tensor) {
+  if (mfma.instrShape[0] == 64 && !mfma.transposed) {
+    throw Error("a 64x4 accumulator needs isTransposed = true");
+  }
+  Tiler tiler(tensor.shape, mfma.cga);
+  TileDims dims = matrixDims(tiler, mfma.transposed);
+  dims.block = tiler.rank() - (mfma.instrShape[0] == 64 ? 2 : 1);
+  placeAccumulator(tiler, mfmaTile(mfma).d(), dims);
+  return repeatOverGrid(tiler, mfma.warpsPerCta, mfma.tilesPerWarp);
+}
+
+Layout layoutOf(const AmdWmmaEncoding& wmma, const Tensor& tensor) {
+  Tiler tiler(tensor.shape, wmma.cga);
+  const TileDims dims = matrixDims(tiler, wmma.transposed);
+  placeAccumulator(tiler, wmmaTile(wmma).d(), dims);
+  tiler.extend(kRegister, dims.row, wmma.instrShape[0]);
+  if (!wmma.warpsPerCta.empty()) return repeatOverGrid(tiler, wmma.warpsPerCta, wmma.tilesPerWarp);
+  repeatByBases(tiler, wmma.registers, wmma.warps);
+  tiler.fill(kRegister, rowMajorOrder(tiler.rank()));
+  return tiler.distributed();
+}
+
+Layout layoutOf(const DotOperandEncoding& operand, const Tensor& tensor) {
+  const Encoding& parent = operand.parent;
+  const OperandDims dims(operand, parent.rank());
+  if (const auto* mma = parent.as<NvidiaMmaEncoding>()) {
+    return mmaOperand(*mma, operand.kWidth, dims, tensor);
+  }
+  if (const auto* mfma = parent.as<AmdMfmaEncoding>()) {
+    return mfmaOperand(*mfma, operand.kWidth, dims, tensor);
+  }
+  if (const auto* wmma = parent.as<AmdWmmaEncoding>()) {
+    return wmmaOperand(*wmma, operand.kWidth, dims, tensor);
+  }
+  return fmaOperand(*parent.as<BlockedEncoding>(), dims, tensor);
+}
+
+}  // namespace layoutcheck::encodings

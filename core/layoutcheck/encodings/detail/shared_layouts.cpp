@@ -1,0 +1,179 @@
+// Layouts in shared memory: which element lies at each offset.
+#include <layoutcheck/encodings/detail/layouts.h>
+#include <layoutcheck/encodings/detail/tiler.h>
+#include <layoutcheck/hardware/catalog.h>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace layoutcheck::encodings {
+
+namespace {
+
+// The most elements that TMA copies along one dimension.
+constexpr std::int64_t kBoxSide = 256;
+
+// `rotates` also lays out the whole tensor in each CTA, as Triton does: the excess is copies.
+template <class Swizzled>
+Layout swizzledLayout(const Swizzled& swizzled, const Tensor& tensor, bool rotates) {
+  Tiler tiler(tensor.shape, swizzled.cga);
+  if (tiler.rank() == 1) {
+    tiler.fill(kOffset, swizzled.order);
+    return tiler.shared();
+  }
+  const auto sizeOf = [&](int dim) { return rotates ? tiler.size(dim) : tiler.share(dim); };
+  const int columnDim = swizzled.order[0], rowDim = swizzled.order[1];
+  const std::int64_t columns = sizeOf(columnDim), rows = sizeOf(rowDim);
+  for (std::int64_t column = 1; column < columns; column *= 2) {
+    tiler.add(kOffset, tiler.column(columnDim, column));
+  }
+  for (std::int64_t row = 1; row < rows; row *= 2) {
+    const std::int64_t step = row / swizzled.perPhase;
+    const std::int64_t round = rotates ? step / swizzled.maxPhase : 0;
+    const Word phase = (step ^ round) % swizzled.maxPhase;
+    const auto column = static_cast<std::int64_t>(phase * swizzled.vec % columns);
+    tiler.add(kOffset, tiler.column(rowDim, row) | tiler.column(columnDim, column));
+  }
+  for (int i = 2; i < tiler.rank(); ++i) {
+    tiler.extend(kOffset, swizzled.order[i], sizeOf(swizzled.order[i]));
+  }
+  return tiler.shared();
+}
+
+// The catalog's swizzled tile, in bytes.
+const Operand& swizzleAtom(std::int64_t swizzleBytes) {
+  static const std::array<Instruction, 3> kAtoms = {sharedAtom(32, 8), sharedAtom(64, 8),
+                                                    sharedAtom(128, 8)};
+  return kAtoms[floorLog2(swizzleBytes / 32)].operand("memory");
+}
+
+// Where `bytes` of a row end. With fp4Padded, only the first 8 of each 16 hold data.
+std::int64_t elementsIn(const NvmmaSharedEncoding& nvmma, std::int64_t bytes) {
+  return nvmma.fp4Padded ? bytes / 16 * 8 + bytes % 8 : bytes * 8 / nvmma.elementBits;
+}
+
+// What one TMA copy fills. Boxes lie one after another.
+PerDim boxShape(const NvmmaSharedEncoding& nvmma, const Tiler& tiler, TritonRelease release) {
+  const bool unlimited = nvmma.leadingOffset || release.minor <= 3;
+  PerDim box;
+  for (int dim = 0; dim < tiler.rank(); ++dim) {
+    box.push_back(unlimited ? tiler.share(dim) : std::min(tiler.share(dim), kBoxSide));
+  }
+  std::int64_t& width = nvmma.transposed ? box.front() : box.back();
+  if (nvmma.fp4Padded) width = std::min(width, kBoxSide / 2);
+  if (nvmma.swizzleBytes == 0) return box;
+  const std::int64_t swizzled = elementsIn(nvmma, nvmma.swizzleBytes);
+  if (width < swizzled) {
+    throw Error(fmt::format("a swizzle of {} bytes needs rows of {} elements, but a box has {}",
+                            nvmma.swizzleBytes, swizzled, width));
+  }
+  width = swizzled;
+  return box;
+}
+
+// The bases of a box, seen as a row-major matrix whose indices have these many bits.
+Words swizzledMatrix(const NvmmaSharedEncoding& nvmma, int rowBits, int columnBits) {
+  const Operand& atom = swizzleAtom(nvmma.swizzleBytes);
+  const int atomRowBits = floorLog2(atom.rows());
+  const int atomColumnBits = floorLog2(elementsIn(nvmma, atom.columns()));
+  if (rowBits < atomRowBits || columnBits < atomColumnBits) {
+    throw Error(fmt::format("a swizzle needs {} rows of {} elements in each CTA", atom.rows(),
+                            1 << atomColumnBits));
+  }
+  Words bases;
+  for (int element = 1; element * nvmma.elementBits < 8; element *= 2) bases.push_back(element);
+  for (const Cell& cell : atom.slotBases) {
+    const bool insideElement = cell.row == 0 && cell.column * 8 < nvmma.elementBits;
+    if (insideElement) continue;
+    bases.push_back(Word(cell.row) << columnBits | elementsIn(nvmma, cell.column));
+  }
+  for (int bit = atomRowBits; bit < rowBits; ++bit) bases.push_back(Word{1} << (columnBits + bit));
+  for (int bit = atomColumnBits; bit < columnBits; ++bit) bases.push_back(Word{1} << bit);
+  return bases;
+}
+
+void placeSwizzledBox(Tiler& tiler, const NvmmaSharedEncoding& nvmma, const PerDim& box,
+                      const PerDim& order) {
+  Words flatIndex;
+  for (const std::int64_t dim : order) {
+    for (std::int64_t step = 1; step < box[dim]; step *= 2) {
+      flatIndex.push_back(tiler.column(dim, step));
+    }
+  }
+  const int lastBits = floorLog2(box.back());
+  const int outerBits = static_cast<int>(flatIndex.size()) - lastBits;
+  const Words bases = nvmma.transposed ? swizzledMatrix(nvmma, lastBits, outerBits)
+                                       : swizzledMatrix(nvmma, outerBits, lastBits);
+  for (const Word basis : bases) tiler.add(kOffset, combine(flatIndex, basis));
+  tiler.grow(box);
+}
+
+void requireOwnShape(const PerDim& own, const Tensor& tensor) {
+  if (std::equal(own.begin(), own.end(), tensor.shape.begin())) return;
+  throw Error(fmt::format("it fits only {}", shapeText(own)));
+}
+
+Layout offsetLayout(const BasisList& offsets, const BasisList& blocks, const Tensor& tensor) {
+  requireOwnShape(spannedShape({&offsets, &blocks}, tensor.shape.size()), tensor);
+  Tiler tiler(tensor.shape, {});
+  tiler.add(kOffset, offsets);
+  tiler.add(kBlock, blocks);
+  return tiler.shared();
+}
+
+}  // namespace
+
+Layout layoutOf(const SwizzledSharedEncoding& swizzled, const Tensor& tensor) {
+  return swizzledLayout(swizzled, tensor, false);
+}
+
+Layout layoutOf(const AmdRotatingSharedEncoding& rotating, const Tensor& tensor) {
+  return swizzledLayout(rotating, tensor, true);
+}
+
+Layout layoutOf(const NvmmaSharedEncoding& nvmma, const Tensor& tensor) {
+  Tiler tiler(tensor.shape, nvmma.cga);
+  const PerDim box = boxShape(nvmma, tiler, tensor.context.release);
+  const bool swizzles = nvmma.swizzleBytes != 0;
+  PerDim order = rowMajorOrder(tiler.rank());
+  if (nvmma.transposed && (swizzles || tensor.context.release.minor >= 8)) {
+    std::rotate(order.begin(), order.end() - 1, order.end());
+  }
+  if (swizzles) {
+    placeSwizzledBox(tiler, nvmma, box, order);
+  } else {
+    tiler.repeat(kOffset, box, order);
+  }
+  for (int dim = 0; dim < tiler.rank(); ++dim) tiler.extend(kOffset, dim, tiler.share(dim));
+  return tiler.shared();
+}
+
+Layout layoutOf(const SharedLinearEncoding& linear, const Tensor& tensor) {
+  return offsetLayout(linear.offsets, linear.blocks, tensor);
+}
+
+Layout layoutOf(const PaddedSharedEncoding& padded, const Tensor& tensor) {
+  if (padded.order.empty()) return offsetLayout(padded.offsets, padded.blocks, tensor);
+  requireOwnShape(padded.shape, tensor);
+  Tiler tiler(tensor.shape, padded.cga);
+  tiler.fill(kOffset, padded.order);
+  return tiler.shared();
+}
+
+Layout layoutOf(const PartitionedSharedEncoding& partitioned, const Tensor& tensor) {
+  Shape pieceShape(tensor.shape.begin(), tensor.shape.end());
+  std::int64_t& length = pieceShape[partitioned.dim];
+  length = length / partitioned.partitions / partitioned.groups;
+  if (length == 0) throw Error("there are more pieces than elements along partitionDim");
+  const Name axis = axisName(partitioned.dim);
+  return toLayout(partitioned.piece, pieceShape, tensor.context) *
+         Layout::identity(partitioned.partitions, kPartition, axis) *
+         Layout::identity(partitioned.groups, kOffset, axis);
+}
+
+Layout layoutOf(const TensorMemoryEncoding& /*memory*/, const Tensor& /*tensor*/) {
+  throw UnknownEncoding("layouts in tensor memory are not modelled");
+}
+
+}  // namespace layoutcheck::encodings
