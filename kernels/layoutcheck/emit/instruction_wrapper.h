@@ -1,0 +1,55 @@
+#pragma once
+
+#include <layoutcheck/emit/prelude.h>
+#include <layoutcheck/hardware/instruction.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+/// A device function around any instruction of the catalog: inline PTX, an AMD builtin, or for the
+/// host a call to the emulator. Its signature is the same in every dialect, and it needs `prelude`.
+///
+///     wrapInstruction(findInstruction("mma.sp.m16n8k32.f32.f16.f16.f32"), Dialect::Cuda, "mma")
+///     // template <int Selector = 0>
+///     // void mma(float* d, const u32* a, const u32* b, u32 metadata)
+///
+/// | Instruction | Parameters |
+/// |---|---|
+/// | a product, d += a * b | `d, a, b`, then `c` if C's type is not D's, `metadata` if sparse, `scaleA, scaleB` if scaled |
+/// | wgmma | `u64` descriptors for `b` and perhaps `a`, and last `bool accumulate = true` |
+/// | ldmatrix, stmatrix | `u32* r, u32 address` |
+/// | movmatrix | `u32* d, const u32* a` |
+///
+/// A wgmma wrapper neither fences nor waits: see `warpgroupWrappers`.
+namespace layoutcheck {
+
+/// How wgmma gets its operands. Other instructions have only the default form.
+struct InstructionForm {
+  bool sharedA = false;    ///< A is a descriptor too
+  bool transposeA = false; ///< MN-major in shared memory; 16-bit types only
+  bool transposeB = false;
+};
+
+/// Throws Error if the dialect or the instruction has no such form.
+std::string wrapInstruction(const Instruction& instruction, Dialect dialect, std::string_view name,
+                            InstructionForm form = {});
+
+/// The array in which a thread passes an operand: `float` for an f32 accumulator, `double` for
+/// f64, and otherwise `u32` words that are filled from their low bits.
+struct RegisterArray {
+  std::string_view type;
+  int count = 0;
+};
+RegisterArray registerArray(const Operand& operand);
+
+/// What goes around wgmma: `fenceSharedWrites()` before the barrier that publishes ordinary
+/// stores, `wgmmaFence()`, `wgmmaCommit()`, `wgmmaWait<Pending>()`, and `pinRegisters(array)`, which
+/// keeps the compiler from moving an array's uses across those.
+std::string warpgroupWrappers(Dialect dialect);
+
+/// A wgmma descriptor less its start, for a tile made of `atom`s that lie `mnStride` and `kStride`
+/// bytes apart. A kernel adds `sharedAddress(tile) >> 4`.
+std::uint64_t descriptorBits(const CatalogEntry& atom, int mnStride, int kStride);
+
+} // namespace layoutcheck
