@@ -19,16 +19,18 @@ namespace layoutcheck {
 
 /// A variable below 2^bases.size(), and what each of its bits contributes.
 struct IndexVariable {
-  std::string name; ///< a name, or any expression that binds as tightly
+  std::string name;  ///< a name, or any expression that binds as tightly
   std::vector<std::uint64_t> bases;
 };
 
 /// `constant` XOR the bases of all set bits. Parts that share no bits are added, which lets a
 /// compiler fold them into an address.
-std::string linearExpression(const std::vector<IndexVariable>& variables, std::uint64_t constant = 0);
+std::string linearExpression(const std::vector<IndexVariable>& variables,
+                             std::uint64_t constant = 0);
 
 /// The layout's output of index `output`. `names` has a variable for each input, in order.
-std::string layoutExpression(const Layout& layout, std::span<const std::string> names, std::size_t output);
+std::string layoutExpression(const Layout& layout, std::span<const std::string> names,
+                             std::size_t output);
 
 /// An expression, and what must be declared outside the kernel for it: usually nothing.
 struct TableExpression {
@@ -45,9 +47,10 @@ struct TableAxis {
 /// Any table of indices: as shifts, masks and sums where those fit it exactly, and otherwise as a
 /// look-up in an array named `arrayName`. An empty entry may come out as anything.
 TableExpression tableExpression(std::span<const std::optional<std::int64_t>> values,
-                                const TableAxis& outer, const TableAxis& inner, std::string_view arrayName);
+                                const TableAxis& outer, const TableAxis& inner,
+                                std::string_view arrayName);
 
 /// Puts parentheses around an expression unless it is one name, number or group.
 std::string parenthesized(const std::string& expression);
 
-} // namespace layoutcheck
+}  // namespace layoutcheck

@@ -16,7 +16,8 @@ bool hasSeparateC(const Instruction& instruction) { return instruction.cType != 
 class AsmOperands {
  public:
   /// "{%0, %1}"
-  std::string array(std::string_view name, const RegisterArray& array, std::string_view access = "") {
+  std::string array(std::string_view name, const RegisterArray& array,
+                    std::string_view access = "") {
     const char kind = array.type == "float" ? 'f' : array.type == "double" ? 'd' : 'r';
     std::string numbers;
     for (int i = 0; i < array.count; ++i) {
@@ -34,14 +35,16 @@ class AsmOperands {
   }
 
   std::string statement(std::string_view text, bool touchesMemory) const {
-    return fmt::format("  asm volatile(\n      \"{}\"\n      :{}\n      :{}{});\n", text, folded(outputs_),
-                       folded(inputs_), touchesMemory ? "\n      : \"memory\"" : "");
+    return fmt::format("  asm volatile(\n      \"{}\"\n      :{}\n      :{}{});\n", text,
+                       folded(outputs_), folded(inputs_),
+                       touchesMemory ? "\n      : \"memory\"" : "");
   }
 
  private:
   static std::string folded(const std::vector<std::string>& list) {
     std::string text;
-    for (std::size_t i = 0; i < list.size(); ++i) text += (i == 0 ? " " : i % 6 == 0 ? ",\n        " : ", ") + list[i];
+    for (std::size_t i = 0; i < list.size(); ++i)
+      text += (i == 0 ? " " : i % 6 == 0 ? ",\n        " : ", ") + list[i];
     return text;
   }
 
@@ -57,19 +60,24 @@ std::string ptxSparsity(const Instruction& instruction, AsmOperands& operands) {
 
 std::string ptxMma(const Instruction& instruction) {
   AsmOperands operands;
-  const std::string d = operands.array("d", registerArray(instruction.d()), hasSeparateC(instruction) ? "=" : "+");
+  const std::string d =
+      operands.array("d", registerArray(instruction.d()), hasSeparateC(instruction) ? "=" : "+");
   const std::string a = operands.array("a", registerArray(instruction.a()));
   const std::string b = operands.array("b", registerArray(instruction.b()));
-  const std::string c = hasSeparateC(instruction) ? operands.array("c", registerArray(instruction.c())) : d;
-  std::string list = fmt::format("{}, {}, {}, {}{}", d, a, b, c, ptxSparsity(instruction, operands));
-  if (instruction.family == Family::Dot) std::erase_if(list, [](char each) { return each == '{' || each == '}'; });
+  const std::string c =
+      hasSeparateC(instruction) ? operands.array("c", registerArray(instruction.c())) : d;
+  std::string list =
+      fmt::format("{}, {}, {}, {}{}", d, a, b, c, ptxSparsity(instruction, operands));
+  if (instruction.family == Family::Dot)
+    std::erase_if(list, [](char each) { return each == '{' || each == '}'; });
   return operands.statement(fmt::format("{} \"\n      \"{};", instruction.opcode, list), false);
 }
 
 std::string ptxWgmma(const Instruction& instruction, InstructionForm form) {
   AsmOperands operands;
   std::string list = operands.array("d", registerArray(instruction.d()), "+");
-  list += ",\"\n      \" " + (form.sharedA ? operands.add("l", "a") : operands.array("a", registerArray(instruction.a())));
+  list += ",\"\n      \" " + (form.sharedA ? operands.add("l", "a")
+                                           : operands.array("a", registerArray(instruction.a())));
   list += ", " + operands.add("l", "b");
   list += ptxSparsity(instruction, operands) + ", keep";
   if (isFloat(instruction.aType)) list += ", 1, 1";  // Neither operand is negated.
@@ -78,8 +86,10 @@ std::string ptxWgmma(const Instruction& instruction, InstructionForm form) {
     list += form.transposeB ? ", 1" : ", 0";
   }
   const std::string accumulate = operands.add("r", "u32{accumulate}");
-  return operands.statement(fmt::format("{{ .reg .pred keep; setp.ne.b32 keep, {}, 0; \"\n      \"{} \"\n      \"{}; }}",
-                                        accumulate, instruction.opcode, list), true);
+  return operands.statement(
+      fmt::format("{{ .reg .pred keep; setp.ne.b32 keep, {}, 0; \"\n      \"{} \"\n      \"{}; }}",
+                  accumulate, instruction.opcode, list),
+      true);
 }
 
 std::string ptxCopy(const Instruction& instruction) {
@@ -92,7 +102,9 @@ std::string ptxCopy(const Instruction& instruction) {
   const bool loads = instruction.family == Family::Ldmatrix;
   const std::string registers = operands.array("r", {"u32", instruction.blocks}, loads ? "=" : "");
   const std::string address = "[" + operands.add("r", "address") + "]";
-  return operands.statement(fmt::format("{} {}, {};", instruction.opcode, loads ? registers : address, loads ? address : registers), true);
+  return operands.statement(fmt::format("{} {}, {};", instruction.opcode,
+                                        loads ? registers : address, loads ? address : registers),
+                            true);
 }
 
 std::string amdArguments(const Instruction& instruction) {
@@ -105,11 +117,13 @@ std::string amdArguments(const Instruction& instruction) {
   const bool rdna = instruction.target.series == Series::Rdna;
   const bool integer = !isFloat(instruction.aType);
   // RDNA's integer forms take each operand's signedness, and end in a clamp.
-  const std::string operands = rdna && integer ? fmt::format("true, {}, true, {}, {}", a, b, d) : fmt::format("{}, {}, {}", a, b, d);
+  const std::string operands = rdna && integer ? fmt::format("true, {}, true, {}, {}", a, b, d)
+                                               : fmt::format("{}, {}, {}", a, b, d);
   if (instruction.family == Family::Dot) return operands + ", false";
   if (instruction.mixedFormats) {
     // With constant zero scales the compiler picks the instruction that has none.
-    return fmt::format("{}, {}, {}, {}", operands, instruction.cbsz, instruction.blgp, instruction.scaled ? "0, scaleA, 0, scaleB" : "0, 0, 0, 0");
+    return fmt::format("{}, {}, {}, {}", operands, instruction.cbsz, instruction.blgp,
+                       instruction.scaled ? "0, scaleA, 0, scaleB" : "0, 0, 0, 0");
   }
   if (!rdna) return operands + (instruction.sparse ? ", metadata, 0, Selector" : ", 0, 0, 0");
 
@@ -134,18 +148,20 @@ std::string amdProduct(const Instruction& instruction) {
 std::string hostCall(const Instruction& instruction, InstructionForm form) {
   if (instruction.family == Family::Movmatrix) return "  d[0] = host::transposeMatrix(a[0]);\n";
   if (!instruction.multiplies()) {
-    return fmt::format("  host::{}Matrices(r, address, {}, {});\n", instruction.family == Family::Ldmatrix ? "load" : "store",
+    return fmt::format("  host::{}Matrices(r, address, {}, {});\n",
+                       instruction.family == Family::Ldmatrix ? "load" : "store",
                        instruction.blocks, instruction.transposed);
   }
   const bool warpgroup = instruction.family == Family::Wgmma;
   return fmt::format(
       "  static const host::Product product{{\"{}\", \"{}\", \"{}\", {}, {}, {}, {}, {}, {}}};\n"
       "  host::multiply(product, {{d, {}, {}, {}, {}, {}, {}, {}, {}}});\n",
-      instruction.name, instruction.target.name, instruction.variant, instruction.lanes, instruction.threads,
-      instruction.sparse ? "Selector" : "0", form.sharedA, form.transposeA, form.transposeB,
-      form.sharedA ? "nullptr" : "a", warpgroup ? "nullptr" : "b", hasSeparateC(instruction) ? "c" : "d",
-      form.sharedA ? "a" : "0", warpgroup ? "b" : "0", instruction.sparse ? "metadata" : "0",
-      instruction.scaled ? "scaleA, scaleB" : "0, 0", warpgroup ? "accumulate" : "true");
+      instruction.name, instruction.target.name, instruction.variant, instruction.lanes,
+      instruction.threads, instruction.sparse ? "Selector" : "0", form.sharedA, form.transposeA,
+      form.transposeB, form.sharedA ? "nullptr" : "a", warpgroup ? "nullptr" : "b",
+      hasSeparateC(instruction) ? "c" : "d", form.sharedA ? "a" : "0", warpgroup ? "b" : "0",
+      instruction.sparse ? "metadata" : "0", instruction.scaled ? "scaleA, scaleB" : "0, 0",
+      warpgroup ? "accumulate" : "true");
 }
 
 std::string wrapperParameters(const Instruction& instruction, InstructionForm form) {
@@ -175,9 +191,11 @@ std::string wrapperBody(const Instruction& instruction, Dialect dialect, Instruc
 
 void requireForm(const Instruction& instruction, Dialect dialect, InstructionForm form) {
   const bool transposes = form.transposeA || form.transposeB;
-  if (instruction.family == Family::SharedAtom) throw Error(instruction.name + " is a layout, not an instruction");
+  if (instruction.family == Family::SharedAtom)
+    throw Error(instruction.name + " is a layout, not an instruction");
   if (dialect != Dialect::Host && dialect != dialectOf(instruction.target)) {
-    throw Error(fmt::format("{} cannot be printed as {}", instruction.name, dialect == Dialect::Hip ? "HIP" : "CUDA"));
+    throw Error(fmt::format("{} cannot be printed as {}", instruction.name,
+                            dialect == Dialect::Hip ? "HIP" : "CUDA"));
   }
   if ((form.sharedA || transposes) && instruction.family != Family::Wgmma) {
     throw Error(instruction.name + " reads no operand from shared memory");
@@ -200,11 +218,13 @@ constexpr std::string_view kHostWarpgroupWrappers =
 
 }  // namespace
 
-std::string wrapInstruction(const Instruction& instruction, Dialect dialect, std::string_view name, InstructionForm form) {
+std::string wrapInstruction(const Instruction& instruction, Dialect dialect, std::string_view name,
+                            InstructionForm form) {
   requireForm(instruction, dialect, form);
-  return fmt::format("// {}\n{}__device__ __forceinline__ void {}({}) {{\n{}}}\n\n", instruction.title(),
-                     instruction.sparse ? "template <int Selector = 0>\n" : "", name,
-                     wrapperParameters(instruction, form), wrapperBody(instruction, dialect, form));
+  return fmt::format("// {}\n{}__device__ __forceinline__ void {}({}) {{\n{}}}\n\n",
+                     instruction.title(), instruction.sparse ? "template <int Selector = 0>\n" : "",
+                     name, wrapperParameters(instruction, form),
+                     wrapperBody(instruction, dialect, form));
 }
 
 RegisterArray registerArray(const Operand& operand) {
@@ -215,7 +235,8 @@ RegisterArray registerArray(const Operand& operand) {
 
 std::string warpgroupWrappers(Dialect dialect) {
   if (dialect == Dialect::Hip) throw Error("wgmma cannot be printed as HIP");
-  return dialect == Dialect::Cuda ? std::string(kCudaWarpgroupWrappers) + "\n" : std::string(kHostWarpgroupWrappers);
+  return dialect == Dialect::Cuda ? std::string(kCudaWarpgroupWrappers) + "\n"
+                                  : std::string(kHostWarpgroupWrappers);
 }
 
 std::uint64_t descriptorBits(const CatalogEntry& atom, int mnStride, int kStride) {

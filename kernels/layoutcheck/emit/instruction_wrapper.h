@@ -16,18 +16,18 @@
 ///
 /// | Instruction | Parameters |
 /// |---|---|
-/// | a product, d += a * b | `d, a, b`, then `c` if C's type is not D's, `metadata` if sparse, `scaleA, scaleB` if scaled |
-/// | wgmma | `u64` descriptors for `b` and perhaps `a`, and last `bool accumulate = true` |
-/// | ldmatrix, stmatrix | `u32* r, u32 address` |
-/// | movmatrix | `u32* d, const u32* a` |
+/// | a product, d += a * b | `d, a, b`, then `c` if C's type is not D's, `metadata` if sparse,
+/// `scaleA, scaleB` if scaled | | wgmma | `u64` descriptors for `b` and perhaps `a`, and last `bool
+/// accumulate = true` | | ldmatrix, stmatrix | `u32* r, u32 address` | | movmatrix | `u32* d, const
+/// u32* a` |
 ///
 /// A wgmma wrapper neither fences nor waits: see `warpgroupWrappers`.
 namespace layoutcheck {
 
 /// How wgmma gets its operands. Other instructions have only the default form.
 struct InstructionForm {
-  bool sharedA = false;    ///< A is a descriptor too
-  bool transposeA = false; ///< MN-major in shared memory; 16-bit types only
+  bool sharedA = false;     ///< A is a descriptor too
+  bool transposeA = false;  ///< MN-major in shared memory; 16-bit types only
   bool transposeB = false;
 };
 
@@ -44,12 +44,12 @@ struct RegisterArray {
 RegisterArray registerArray(const Operand& operand);
 
 /// What goes around wgmma: `fenceSharedWrites()` before the barrier that publishes ordinary
-/// stores, `wgmmaFence()`, `wgmmaCommit()`, `wgmmaWait<Pending>()`, and `pinRegisters(array)`, which
-/// keeps the compiler from moving an array's uses across those.
+/// stores, `wgmmaFence()`, `wgmmaCommit()`, `wgmmaWait<Pending>()`, and `pinRegisters(array)`,
+/// which keeps the compiler from moving an array's uses across those.
 std::string warpgroupWrappers(Dialect dialect);
 
 /// A wgmma descriptor less its start, for a tile made of `atom`s that lie `mnStride` and `kStride`
 /// bytes apart. A kernel adds `sharedAddress(tile) >> 4`.
 std::uint64_t descriptorBits(const CatalogEntry& atom, int mnStride, int kStride);
 
-} // namespace layoutcheck
+}  // namespace layoutcheck

@@ -13,7 +13,7 @@ namespace layoutcheck {
 enum class Dialect : std::uint8_t {
   Cuda,
   Hip,
-  Host, ///< plain C++, on which tests run a printed kernel without a GPU
+  Host,  ///< plain C++, on which tests run a printed kernel without a GPU
 };
 
 inline Dialect dialectOf(const Target& target) {
@@ -23,13 +23,13 @@ inline Dialect dialectOf(const Target& target) {
 /// What a printed file starts with. It needs no headers, and gives every dialect:
 ///
 ///     __global__  __device__  __forceinline__  __shared__  __launch_bounds__  __align__
-///     threadIdx  blockIdx  blockDim  gridDim  __syncthreads()  atomicOr()  u8 u16 u32 u64 uint2 uint4
-///     u8* dynamicShared()          the launch's shared memory, aligned to 1024 bytes
-///     u32 sharedAddress(pointer)   a pointer into shared memory, as instructions take it
-///     To bitCast<To>(value)
+///     threadIdx  blockIdx  blockDim  gridDim  __syncthreads()  atomicOr()  u8 u16 u32 u64 uint2
+///     uint4 u8* dynamicShared()          the launch's shared memory, aligned to 1024 bytes u32
+///     sharedAddress(pointer)   a pointer into shared memory, as instructions take it To
+///     bitCast<To>(value)
 std::string prelude(Dialect dialect);
 
 /// Makes any text safe inside a one-line `//` comment.
 std::string commentText(std::string_view text);
 
-} // namespace layoutcheck
+}  // namespace layoutcheck

@@ -15,14 +15,14 @@
 namespace layoutcheck {
 
 struct CompileOptions {
-  std::string arch;                 ///< "sm_80", "gfx942". "sm_90" is compiled as sm_90a.
-  int lanes = 0;                    ///< 64 asks RDNA for wave64
-  std::vector<std::string> flags{}; ///< passed on as they are
+  std::string arch;                  ///< "sm_80", "gfx942". "sm_90" is compiled as sm_90a.
+  int lanes = 0;                     ///< 64 asks RDNA for wave64
+  std::vector<std::string> flags{};  ///< passed on as they are
 };
 
 struct Binary {
-  std::string image; ///< a cubin or an AMD code object
-  std::string log;   ///< the compiler's warnings
+  std::string image;  ///< a cubin or an AMD code object
+  std::string log;    ///< the compiler's warnings
 };
 
 /// By NVRTC, which is opened on first use.
@@ -36,4 +36,4 @@ Binary compileHip(std::string_view source, const CompileOptions& options);
 /// The path of that compiler.
 std::string hipCompilerName();
 
-} // namespace layoutcheck
+}  // namespace layoutcheck

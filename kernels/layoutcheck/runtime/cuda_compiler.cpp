@@ -11,18 +11,20 @@ namespace layoutcheck {
 namespace {
 
 const runtime::Library& nvrtc() {
-  static const runtime::Library library("NVRTC, CUDA's run-time compiler,",
-                                        {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so",
-                                         "/usr/local/cuda/lib64/libnvrtc.so"});
+  static const runtime::Library library(
+      "NVRTC, CUDA's run-time compiler,",
+      {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so", "/usr/local/cuda/lib64/libnvrtc.so"});
   return library;
 }
 
 std::string nvrtcFailure(const char* call, int status) {
-  const auto describe = reinterpret_cast<const char* (*)(int)>(nvrtc().require("nvrtcGetErrorString"));
+  const auto describe =
+      reinterpret_cast<const char* (*)(int)>(nvrtc().require("nvrtcGetErrorString"));
   return fmt::format("{} failed: {}", call, describe(status));
 }
 
-template <class... Values> void callNvrtc(const char* call, Values... values) {
+template <class... Values>
+void callNvrtc(const char* call, Values... values) {
   if (const int status = nvrtc().invoke(call, values...); status != 0)
     throw DeviceError(nvrtcFailure(call, status));
 }
@@ -46,13 +48,12 @@ std::vector<std::string> nvrtcFlags(const CompileOptions& options) {
   std::vector<std::string> flags{
       "--std=c++17", "--gpu-architecture=" + (options.arch == "sm_90" ? "sm_90a" : options.arch)};
   // NVRTC's cache starts the driver, after which a forked child could not use the device.
-  if (nvrtcVersion() >= std::pair(12, 9))
-    flags.emplace_back("--no-cache");
+  if (nvrtcVersion() >= std::pair(12, 9)) flags.emplace_back("--no-cache");
   flags.insert(flags.end(), options.flags.begin(), options.flags.end());
   return flags;
 }
 
-} // namespace
+}  // namespace
 
 std::string cudaCompilerName() {
   const auto [major, minor] = nvrtcVersion();
@@ -63,12 +64,13 @@ Binary compileCuda(std::string_view source, const CompileOptions& options) {
   const std::vector<std::string> flags = nvrtcFlags(options);
   std::vector<const char*> flagPointers;
   flagPointers.reserve(flags.size());
-  for (const std::string& flag : flags)
-    flagPointers.push_back(flag.c_str());
+  for (const std::string& flag : flags) flagPointers.push_back(flag.c_str());
 
   void* program = nullptr;
-  callNvrtc("nvrtcCreateProgram", &program, std::string(source).c_str(), "kernel.cu", 0, nullptr, nullptr);
-  const std::shared_ptr<void> owner(program, [](void* done) { nvrtc().invoke("nvrtcDestroyProgram", &done); });
+  callNvrtc("nvrtcCreateProgram", &program, std::string(source).c_str(), "kernel.cu", 0, nullptr,
+            nullptr);
+  const std::shared_ptr<void> owner(
+      program, [](void* done) { nvrtc().invoke("nvrtcDestroyProgram", &done); });
   const int status = nvrtc().invoke("nvrtcCompileProgram", program, static_cast<int>(flags.size()),
                                     flagPointers.data());
   std::string log = nvrtcOutput(program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog");
@@ -78,4 +80,4 @@ Binary compileCuda(std::string_view source, const CompileOptions& options) {
   return {nvrtcOutput(program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN"), std::move(log)};
 }
 
-} // namespace layoutcheck
+}  // namespace layoutcheck

@@ -49,7 +49,8 @@ std::string cudaFailure(std::string_view call, int status) {
   return fmt::format("{} failed: {} ({})", call, name, meaning);
 }
 
-template <class... Values> void callCuda(const char* call, Values... values) {
+template <class... Values>
+void callCuda(const char* call, Values... values) {
   if (const int status = cudaDriver().invoke(call, values...); status != 0)
     throw DeviceError(cudaFailure(call, status));
 }
@@ -63,7 +64,7 @@ int cudaEnumerator(std::string_view what, int value, std::initializer_list<int> 
 }
 
 class CudaDevice final : public Device {
-public:
+ public:
   CudaDevice() {
     if (const int status = cudaDriver().invoke("cuInit", 0U); status != 0)
       throw DeviceUnavailable("no CUDA device: " + cudaFailure("cuInit", status));
@@ -77,20 +78,20 @@ public:
     callCuda("cuDeviceGetName", name.data(), static_cast<int>(name.size()) - 1, ordinal_);
     int version = 0;
     callCuda("cuDriverGetVersion", &version);
-    info_ = {.dialect = Dialect::Cuda,
-             .name = name.data(),
-             .arch = fmt::format("sm_{}{}", attribute(kCudaMajorVersion), attribute(kCudaMinorVersion)),
-             .driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
-             .multiprocessors = attribute(kCudaMultiprocessorCount),
-             .maxSharedBytes = attribute(kCudaMaxSharedBytes),
-             .l2Bytes = attribute(kCudaL2Bytes)};
+    info_ = {
+        .dialect = Dialect::Cuda,
+        .name = name.data(),
+        .arch = fmt::format("sm_{}{}", attribute(kCudaMajorVersion), attribute(kCudaMinorVersion)),
+        .driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
+        .multiprocessors = attribute(kCudaMultiprocessorCount),
+        .maxSharedBytes = attribute(kCudaMaxSharedBytes),
+        .l2Bytes = attribute(kCudaL2Bytes)};
   }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
 
   [[nodiscard]] Binary compile(std::string_view source, CompileOptions options) const override {
-    if (options.arch.empty())
-      options.arch = info_.arch;
+    if (options.arch.empty()) options.arch = info_.arch;
     return compileCuda(source, options);
   }
 
@@ -109,7 +110,9 @@ public:
   Buffer allocate(std::size_t bytes) override {
     std::uint64_t address = 0;
     callCuda("cuMemAlloc_v2", &address, std::max<std::size_t>(bytes, 1));
-    return {address, bytes, {nullptr, [address](void*) { cudaDriver().invoke("cuMemFree_v2", address); }}};
+    return {address, bytes, {nullptr, [address](void*) {
+                               cudaDriver().invoke("cuMemFree_v2", address);
+                             }}};
   }
 
   void fill(const Buffer& buffer, std::uint8_t value) override {
@@ -146,10 +149,11 @@ public:
     const int noInterleave = 0;
     const int zeroFill = 0;
     TensorMap map;
-    callCuda("cuTensorMapEncodeTiled", &map, type, static_cast<std::uint32_t>(rank), tensor.address,
-             tensor.extents.data(), tensor.strideBytes.data(), tensor.box.data(), everyElement.data(),
-             noInterleave, cudaEnumerator("a swizzle", tensor.swizzleBytes, {0, 32, 64, 128}),
-             cudaEnumerator("an L2 promotion", tensor.l2PromotionBytes, {0, 64, 128, 256}), zeroFill);
+    callCuda(
+        "cuTensorMapEncodeTiled", &map, type, static_cast<std::uint32_t>(rank), tensor.address,
+        tensor.extents.data(), tensor.strideBytes.data(), tensor.box.data(), everyElement.data(),
+        noInterleave, cudaEnumerator("a swizzle", tensor.swizzleBytes, {0, 32, 64, 128}),
+        cudaEnumerator("an L2 promotion", tensor.l2PromotionBytes, {0, 64, 128, 256}), zeroFill);
     return map;
   }
 
@@ -161,7 +165,7 @@ public:
     return clusters;
   }
 
-private:
+ private:
   void copyIn(std::uint64_t address, const void* data, std::size_t bytes) override {
     callCuda("cuMemcpyHtoD_v2", address, data, bytes);
   }
@@ -186,7 +190,8 @@ private:
                                     const CudaLaunchAttribute& cluster) {
     // Past 48 KiB, static shared memory included, a kernel has to ask.
     if (shape.sharedBytes != 0)
-      callCuda("cuFuncSetAttribute", kernel.handle, kCudaFunctionMaxDynamicShared, static_cast<int>(shape.sharedBytes));
+      callCuda("cuFuncSetAttribute", kernel.handle, kCudaFunctionMaxDynamicShared,
+               static_cast<int>(shape.sharedBytes));
     const bool clustered = shape.cluster.count() > 1;
     return {shape.grid, shape.block, shape.sharedBytes, nullptr, &cluster, clustered ? 1U : 0U};
   }
@@ -195,8 +200,8 @@ private:
   DeviceInfo info_;
 };
 
-} // namespace
+}  // namespace
 
 std::unique_ptr<Device> openCudaDevice() { return std::make_unique<CudaDevice>(); }
 
-} // namespace layoutcheck
+}  // namespace layoutcheck

@@ -9,10 +9,11 @@ namespace {
 
 void requireRoom(const Buffer& buffer, std::size_t bytes) {
   if (bytes > buffer.bytes)
-    throw DeviceError(fmt::format("a copy of {} bytes overruns a buffer of {}", bytes, buffer.bytes));
+    throw DeviceError(
+        fmt::format("a copy of {} bytes overruns a buffer of {}", bytes, buffer.bytes));
 }
 
-} // namespace
+}  // namespace
 
 void Arguments::append(const void* value, std::size_t size, std::size_t alignment) {
   const std::size_t offset = (bytes_.size() + alignment - 1) / alignment * alignment;
@@ -32,14 +33,12 @@ std::vector<void*> Arguments::pointers() const {
 
 void Device::write(const Buffer& buffer, const void* data, std::size_t bytes) {
   requireRoom(buffer, bytes);
-  if (bytes != 0)
-    copyIn(buffer.address, data, bytes);
+  if (bytes != 0) copyIn(buffer.address, data, bytes);
 }
 
 void Device::read(const Buffer& buffer, void* data, std::size_t bytes) {
   requireRoom(buffer, bytes);
-  if (bytes != 0)
-    copyOut(buffer.address, data, bytes);
+  if (bytes != 0) copyOut(buffer.address, data, bytes);
 }
 
 TensorMap Device::encodeTensorMap(const TensorDescription& /*tensor*/) {
@@ -50,4 +49,4 @@ int Device::maxActiveClusters(const Kernel& /*kernel*/, const LaunchShape& /*sha
   throw DeviceError(fmt::format("{} has no clusters", info().name));
 }
 
-} // namespace layoutcheck
+}  // namespace layoutcheck

@@ -27,12 +27,12 @@
 namespace layoutcheck {
 
 struct DeviceInfo {
-  Dialect dialect = Dialect::Cuda; ///< what `compile` takes
-  std::string name;                ///< "NVIDIA H100 80GB HBM3"
-  std::string arch;                ///< "sm_90", "gfx942"
-  std::string driver;              ///< "CUDA 13.0"
+  Dialect dialect = Dialect::Cuda;  ///< what `compile` takes
+  std::string name;                 ///< "NVIDIA H100 80GB HBM3"
+  std::string arch;                 ///< "sm_90", "gfx942"
+  std::string driver;               ///< "CUDA 13.0"
   int multiprocessors = 0;
-  int maxSharedBytes = 0; ///< for one block
+  int maxSharedBytes = 0;  ///< for one block
   int l2Bytes = 0;
 };
 
@@ -64,17 +64,21 @@ struct Extent {
 struct LaunchShape {
   Extent grid{};
   Extent block{};
-  unsigned sharedBytes = 0; ///< dynamic shared memory, up to DeviceInfo::maxSharedBytes
-  Extent cluster{};         ///< CUDA only. Leave it alone if the kernel has __cluster_dims__.
+  unsigned sharedBytes = 0;  ///< dynamic shared memory, up to DeviceInfo::maxSharedBytes
+  Extent cluster{};          ///< CUDA only. Leave it alone if the kernel has __cluster_dims__.
 };
 
 /// A kernel's arguments, copied and laid out as its parameters are. A Buffer becomes a pointer.
 class Arguments {
-public:
-  template <class... Values> explicit Arguments(const Values&... values) { (add(values), ...); }
+ public:
+  template <class... Values>
+  explicit Arguments(const Values&... values) {
+    (add(values), ...);
+  }
 
   void add(const Buffer& buffer) { add(buffer.address); }
-  template <class Value> void add(const Value& value) {
+  template <class Value>
+  void add(const Value& value) {
     static_assert(std::is_trivially_copyable_v<Value>);
     append(&value, sizeof(Value), alignof(Value));
   }
@@ -83,7 +87,7 @@ public:
   /// Where each argument starts in `bytes`.
   [[nodiscard]] std::vector<void*> pointers() const;
 
-private:
+ private:
   void append(const void* value, std::size_t size, std::size_t alignment);
 
   std::vector<std::byte> bytes_;
@@ -93,12 +97,12 @@ private:
 /// A tensor and the box that Hopper's copy engine (TMA) moves. The innermost dimension is first.
 struct TensorDescription {
   std::uint64_t address = 0;
-  int elementBytes = 2; ///< 1, 2, 4 or 8. Elements outside the tensor read as zero.
+  int elementBytes = 2;  ///< 1, 2, 4 or 8. Elements outside the tensor read as zero.
   std::vector<std::uint64_t> extents;
-  std::vector<std::uint64_t> strideBytes; ///< for each dimension but the first
+  std::vector<std::uint64_t> strideBytes;  ///< for each dimension but the first
   std::vector<std::uint32_t> box;
-  int swizzleBytes = 0;       ///< 0, 32, 64 or 128
-  int l2PromotionBytes = 128; ///< 0, 64, 128 or 256
+  int swizzleBytes = 0;        ///< 0, 32, 64 or 128
+  int l2PromotionBytes = 128;  ///< 0, 64, 128 or 256
 };
 
 /// Passed by value to a __grid_constant__ parameter.
@@ -107,7 +111,7 @@ struct alignas(64) TensorMap {
 };
 
 class Device {
-public:
+ public:
   Device() = default;
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
@@ -116,8 +120,7 @@ public:
   [[nodiscard]] virtual const DeviceInfo& info() const = 0;
 
   /// For this device's architecture, unless `options` names one.
-  [[nodiscard]] virtual Binary compile(std::string_view source,
-                                       CompileOptions options) const = 0;
+  [[nodiscard]] virtual Binary compile(std::string_view source, CompileOptions options) const = 0;
   [[nodiscard]] Binary compile(std::string_view source) const { return compile(source, {}); }
   virtual Module load(const Binary& binary) = 0;
   /// An extern "C" kernel.
@@ -130,12 +133,14 @@ public:
   void write(const Buffer& buffer, const void* data, std::size_t bytes);
   void read(const Buffer& buffer, void* data, std::size_t bytes);
 
-  template <class Value> Buffer upload(const std::vector<Value>& values) {
+  template <class Value>
+  Buffer upload(const std::vector<Value>& values) {
     Buffer buffer = allocate(values.size() * sizeof(Value));
     write(buffer, values.data(), buffer.bytes);
     return buffer;
   }
-  template <class Value> std::vector<Value> download(const Buffer& buffer) {
+  template <class Value>
+  std::vector<Value> download(const Buffer& buffer) {
     std::vector<Value> values(buffer.bytes / sizeof(Value));
     read(buffer, values.data(), values.size() * sizeof(Value));
     return values;
@@ -153,7 +158,7 @@ public:
   /// How many clusters of this launch the device holds at once.
   virtual int maxActiveClusters(const Kernel& kernel, const LaunchShape& shape);
 
-private:
+ private:
   virtual void copyIn(std::uint64_t address, const void* data, std::size_t bytes) = 0;
   virtual void copyOut(std::uint64_t address, void* data, std::size_t bytes) = 0;
 };
@@ -162,4 +167,4 @@ private:
 std::unique_ptr<Device> openCudaDevice();
 std::unique_ptr<Device> openHipDevice();
 
-} // namespace layoutcheck
+}  // namespace layoutcheck

@@ -18,10 +18,14 @@ namespace {
 class EmulatedMatrix {
  public:
   explicit EmulatedMatrix(const Operand& operand)
-      : rows_(operand.rows()), columns_(operand.columns()), values_(operand.blocks() * rows_ * columns_) {}
+      : rows_(operand.rows()),
+        columns_(operand.columns()),
+        values_(operand.blocks() * rows_ * columns_) {}
 
   std::size_t size() const { return values_.size(); }
-  int offsetOf(const Cell& cell) const { return (cell.block * rows_ + cell.row) * columns_ + cell.column; }
+  int offsetOf(const Cell& cell) const {
+    return (cell.block * rows_ + cell.row) * columns_ + cell.column;
+  }
   double& operator[](const Cell& cell) { return values_[offsetOf(cell)]; }
 
  private:
@@ -32,11 +36,13 @@ class EmulatedMatrix {
 
 /// `registersOf(thread)` points at that thread's array.
 template <class RegistersOf>
-EmulatedMatrix gatherRegisters(const Instruction& instruction, MatmulRole role, const Operand& operand, RegistersOf registersOf) {
+EmulatedMatrix gatherRegisters(const Instruction& instruction, MatmulRole role,
+                               const Operand& operand, RegistersOf registersOf) {
   EmulatedMatrix matrix(operand);
   std::vector<bool> seen(matrix.size());
   for (const auto& [thread, slot, cell] : matmulSites(instruction, role)) {
-    const double value = decode(operand.type, readBits(registersOf(thread), slot * operand.slotBits, operand.bits));
+    const double value =
+        decode(operand.type, readBits(registersOf(thread), slot * operand.slotBits, operand.bits));
     matrix[cell] = seen[matrix.offsetOf(cell)] && matrix[cell] != value ? NAN : value;
     seen[matrix.offsetOf(cell)] = true;
   }
@@ -56,20 +62,25 @@ std::int64_t describedBit(std::uint64_t descriptor, bool mnMajor, int bits, int 
   const int across = mnMajor ? k : mn;
   const bool crossed = mnMajor && mode == 0;
   int address = field(0) + across % 8 * rowBytes + along / 8 % rowBytes;
-  address += along / 8 / rowBytes * (crossed ? stride : leading) + across / 8 * (crossed ? leading : stride);
+  address += along / 8 / rowBytes * (crossed ? stride : leading) +
+             across / 8 * (crossed ? leading : stride);
   address ^= (address >> 7 & (rowBytes / 16 - 1)) << 4;
   return std::int64_t{address} * 8 + along % 8;
 }
 
-EmulatedMatrix gatherShared(const Operand& operand, std::uint64_t descriptor, bool mnMajor, std::span<const std::uint8_t> shared) {
+EmulatedMatrix gatherShared(const Operand& operand, std::uint64_t descriptor, bool mnMajor,
+                            std::span<const std::uint8_t> shared) {
   EmulatedMatrix matrix(operand);
   const int bits = bitWidth(operand.type);
   const bool rowsAreK = operand.name == "B";
   for (int row = 0; row < operand.rows(); ++row) {
     for (int column = 0; column < operand.columns(); ++column) {
-      const std::int64_t bit = describedBit(descriptor, mnMajor, bits, rowsAreK ? column : row, rowsAreK ? row : column);
+      const std::int64_t bit =
+          describedBit(descriptor, mnMajor, bits, rowsAreK ? column : row, rowsAreK ? row : column);
       if (bit + bits > 8 * std::ssize(shared)) {
-        throw Error(fmt::format("the descriptor of {} reaches byte {} of shared memory, which has {}", operand.name, bit / 8, shared.size()));
+        throw Error(
+            fmt::format("the descriptor of {} reaches byte {} of shared memory, which has {}",
+                        operand.name, bit / 8, shared.size()));
       }
       matrix[{0, row, column}] = decode(operand.type, readBits(shared.data(), bit, bits));
     }
@@ -77,9 +88,14 @@ EmulatedMatrix gatherShared(const Operand& operand, std::uint64_t descriptor, bo
   return matrix;
 }
 
-void applyScales(const Instruction& instruction, std::span<const ThreadOperands> threads, EmulatedMatrix& a, EmulatedMatrix& b) {
-  EmulatedMatrix ofA = gatherRegisters(instruction, MatmulRole::ScaleX, instruction.operand("scale_A"), [&](int thread) { return &threads[thread].scaleA; });
-  EmulatedMatrix ofB = gatherRegisters(instruction, MatmulRole::ScaleY, instruction.operand("scale_B"), [&](int thread) { return &threads[thread].scaleB; });
+void applyScales(const Instruction& instruction, std::span<const ThreadOperands> threads,
+                 EmulatedMatrix& a, EmulatedMatrix& b) {
+  EmulatedMatrix ofA =
+      gatherRegisters(instruction, MatmulRole::ScaleX, instruction.operand("scale_A"),
+                      [&](int thread) { return &threads[thread].scaleA; });
+  EmulatedMatrix ofB =
+      gatherRegisters(instruction, MatmulRole::ScaleY, instruction.operand("scale_B"),
+                      [&](int thread) { return &threads[thread].scaleB; });
   for (int k = 0; k < instruction.k; ++k) {
     for (int m = 0; m < instruction.m; ++m) a[{0, m, k}] *= ofA[{0, m, k / kElementsPerScale}];
     for (int n = 0; n < instruction.n; ++n) b[{0, k, n}] *= ofB[{0, k / kElementsPerScale, n}];
@@ -87,16 +103,19 @@ void applyScales(const Instruction& instruction, std::span<const ThreadOperands>
 }
 
 /// For each element of a sparse A, the row of B that it is multiplied by.
-std::vector<int> rowsOfB(const Instruction& instruction, int selector, std::span<const ThreadOperands> threads) {
+std::vector<int> rowsOfB(const Instruction& instruction, int selector,
+                         std::span<const ThreadOperands> threads) {
   const SparsePattern pattern = sparsePattern(instruction);
   const int bits = instruction.sparsity->metadata.bits;
   const int stored = instruction.k / 2;
   std::vector<int> rows(instruction.m * stored);
   for (const MetadataField& field : metadataFields(instruction, selector)) {
-    const int index = decodeIndex(pattern, readBits(&threads[field.thread].metadata, field.field * bits, bits));
+    const int index =
+        decodeIndex(pattern, readBits(&threads[field.thread].metadata, field.field * bits, bits));
     const int group = 2 * field.column / pattern.groupSize;
     for (int i = 0; i < pattern.unitSize; ++i) {
-      rows[field.row * stored + field.column + i] = group * pattern.groupSize + index * pattern.unitSize + i;
+      rows[field.row * stored + field.column + i] =
+          group * pattern.groupSize + index * pattern.unitSize + i;
     }
   }
   return rows;
@@ -113,7 +132,8 @@ void addProducts(Product product, double factor, const double* row, std::span<do
 std::uint64_t encodeSum(ElementType type, double sum) {
   if (type == ElementType::F64) return std::bit_cast<std::uint64_t>(sum);
   if (type == ElementType::F32) return std::bit_cast<std::uint32_t>(static_cast<float>(sum));
-  if (type == ElementType::I32) return std::isnan(sum) ? 0x8000'0000 : static_cast<std::int64_t>(sum);
+  if (type == ElementType::I32)
+    return std::isnan(sum) ? 0x8000'0000 : static_cast<std::int64_t>(sum);
   const std::uint64_t notANumber = 0x7fff;
   if (!std::isfinite(sum)) return notANumber;
   const bool half = type == ElementType::F16;
@@ -145,24 +165,33 @@ void writeBits(void* array, std::int64_t firstBit, int bits, std::uint64_t value
 void emulateProduct(const Instruction& instruction, InstructionForm form, int selector,
                     std::span<const ThreadOperands> threads, std::span<const std::uint8_t> shared) {
   if (std::ssize(threads) != instruction.threads) {
-    throw Error(fmt::format("{} needs {} threads, not {}", instruction.name, instruction.threads, threads.size()));
+    throw Error(fmt::format("{} needs {} threads, not {}", instruction.name, instruction.threads,
+                            threads.size()));
   }
-  EmulatedMatrix a = form.sharedA ? gatherShared(instruction.a(), threads[0].descriptorA, form.transposeA, shared)
-      : gatherRegisters(instruction, MatmulRole::X, instruction.a(), [&](int thread) { return threads[thread].a; });
-  EmulatedMatrix b = instruction.family == Family::Wgmma ? gatherShared(instruction.b(), threads[0].descriptorB, form.transposeB, shared)
-      : gatherRegisters(instruction, MatmulRole::Y, instruction.b(), [&](int thread) { return threads[thread].b; });
+  EmulatedMatrix a =
+      form.sharedA ? gatherShared(instruction.a(), threads[0].descriptorA, form.transposeA, shared)
+                   : gatherRegisters(instruction, MatmulRole::X, instruction.a(),
+                                     [&](int thread) { return threads[thread].a; });
+  EmulatedMatrix b =
+      instruction.family == Family::Wgmma
+          ? gatherShared(instruction.b(), threads[0].descriptorB, form.transposeB, shared)
+          : gatherRegisters(instruction, MatmulRole::Y, instruction.b(),
+                            [&](int thread) { return threads[thread].b; });
   EmulatedMatrix sums = threads[0].accumulate
-      ? gatherRegisters(instruction, MatmulRole::Accumulate, instruction.c(), [&](int thread) { return threads[thread].c; })
-      : EmulatedMatrix(instruction.c());
+                            ? gatherRegisters(instruction, MatmulRole::Accumulate, instruction.c(),
+                                              [&](int thread) { return threads[thread].c; })
+                            : EmulatedMatrix(instruction.c());
   if (instruction.scaled) applyScales(instruction, threads, a, b);
-  const std::vector<int> sparseRows = instruction.sparse ? rowsOfB(instruction, selector, threads) : std::vector<int>();
+  const std::vector<int> sparseRows =
+      instruction.sparse ? rowsOfB(instruction, selector, threads) : std::vector<int>();
 
   const int steps = instruction.a().columns();
   for (int block = 0; block < instruction.blocks; ++block) {
     for (int m = 0; m < instruction.m; ++m) {
       for (int k = 0; k < steps; ++k) {
         const int rowOfB = instruction.sparse ? sparseRows[m * steps + k] : k;
-        addProducts(instruction.product, a[{block, m, k}], &b[{block, rowOfB, 0}], {&sums[{block, m, 0}], static_cast<std::size_t>(instruction.n)});
+        addProducts(instruction.product, a[{block, m, k}], &b[{block, rowOfB, 0}],
+                    {&sums[{block, m, 0}], static_cast<std::size_t>(instruction.n)});
       }
     }
   }

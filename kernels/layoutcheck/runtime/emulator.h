@@ -9,7 +9,8 @@
 /// A matrix instruction on the CPU, from raw registers to raw registers.
 ///
 /// Register layouts are the catalog's, so the emulator shows that a kernel agrees with the catalog,
-/// never that the catalog agrees with a device. Descriptors follow PTX's manual, not the catalog's atoms.
+/// never that the catalog agrees with a device. Descriptors follow PTX's manual, not the catalog's
+/// atoms.
 namespace layoutcheck {
 
 /// What one thread hands to the instruction: the arguments of its wrapper.

@@ -30,7 +30,8 @@ std::string hipFailure(const char* call, int status) {
   return fmt::format("{} failed: {} ({})", call, name(status), status);
 }
 
-template <class... Values> void callHip(const char* call, Values... values) {
+template <class... Values>
+void callHip(const char* call, Values... values) {
   if (const int status = hipRuntime().invoke(call, values...); status != 0)
     throw DeviceError(hipFailure(call, status));
 }
@@ -46,21 +47,22 @@ int hipAttribute(int which) {
 std::string hipArchitecture() {
   std::string properties(8192, '\0');
   const char* sinceRocm6 = "hipGetDevicePropertiesR0600";
-  callHip(hipRuntime().find(sinceRocm6) != nullptr ? sinceRocm6 : "hipGetDeviceProperties", properties.data(), 0);
+  callHip(hipRuntime().find(sinceRocm6) != nullptr ? sinceRocm6 : "hipGetDeviceProperties",
+          properties.data(), 0);
   const std::size_t start = properties.find("gfx", kHipNameBytes);
   if (start == std::string::npos)
     throw DeviceError("hipGetDeviceProperties names no gfx architecture");
-  return properties.substr(start, properties.find_first_of(std::string_view(":\0", 2), start) - start);
+  return properties.substr(start,
+                           properties.find_first_of(std::string_view(":\0", 2), start) - start);
 }
 
 class HipDevice final : public Device {
-public:
+ public:
   HipDevice() {
     int count = 0;
     if (const int status = hipRuntime().invoke("hipGetDeviceCount", &count); status != 0)
       throw DeviceUnavailable("no HIP device: " + hipFailure("hipGetDeviceCount", status));
-    if (count == 0)
-      throw DeviceUnavailable("no HIP device: hipGetDeviceCount found none");
+    if (count == 0) throw DeviceUnavailable("no HIP device: hipGetDeviceCount found none");
     callHip("hipSetDevice", 0);
 
     std::array<char, kHipNameBytes> name{};
@@ -79,8 +81,7 @@ public:
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
 
   [[nodiscard]] Binary compile(std::string_view source, CompileOptions options) const override {
-    if (options.arch.empty())
-      options.arch = info_.arch;
+    if (options.arch.empty()) options.arch = info_.arch;
     return compileHip(source, options);
   }
 
@@ -101,7 +102,8 @@ public:
   Buffer allocate(std::size_t bytes) override {
     std::uint64_t address = 0;
     callHip("hipMalloc", &address, std::max<std::size_t>(bytes, 1));
-    return {address, bytes, {nullptr, [address](void*) { hipRuntime().invoke("hipFree", address); }}};
+    return {
+        address, bytes, {nullptr, [address](void*) { hipRuntime().invoke("hipFree", address); }}};
   }
 
   void fill(const Buffer& buffer, std::uint8_t value) override {
@@ -109,15 +111,15 @@ public:
   }
 
   void launch(const Kernel& kernel, const LaunchShape& shape, const Arguments& arguments) override {
-    if (shape.cluster.count() > 1)
-      throw DeviceError(fmt::format("{} has no clusters", info_.name));
+    if (shape.cluster.count() > 1) throw DeviceError(fmt::format("{} has no clusters", info_.name));
     // HIP documents only the packed form of arguments, not an array of pointers to them.
     const std::size_t size = arguments.bytes().size();
     const std::array<std::uintptr_t, 5> extra{
         kHipArgumentBuffer, reinterpret_cast<std::uintptr_t>(arguments.bytes().data()),
         kHipArgumentSize, reinterpret_cast<std::uintptr_t>(&size), kHipArgumentEnd};
     callHip("hipModuleLaunchKernel", kernel.handle, shape.grid.x, shape.grid.y, shape.grid.z,
-            shape.block.x, shape.block.y, shape.block.z, shape.sharedBytes, nullptr, nullptr, extra.data());
+            shape.block.x, shape.block.y, shape.block.z, shape.sharedBytes, nullptr, nullptr,
+            extra.data());
   }
 
   void synchronize() override { callHip("hipDeviceSynchronize"); }
@@ -134,7 +136,7 @@ public:
     return milliseconds;
   }
 
-private:
+ private:
   void copyIn(std::uint64_t address, const void* data, std::size_t bytes) override {
     callHip("hipMemcpyHtoD", address, data, bytes);
   }
@@ -152,8 +154,8 @@ private:
   DeviceInfo info_;
 };
 
-} // namespace
+}  // namespace
 
 std::unique_ptr<Device> openHipDevice() { return std::make_unique<HipDevice>(); }
 
-} // namespace layoutcheck
+}  // namespace layoutcheck

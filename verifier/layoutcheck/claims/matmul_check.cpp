@@ -1,7 +1,8 @@
 // The instruction gives D[i, j] = C[i, j] + the sum over p of X[i, p] * Y[p, j], where each factor
 // is an unknown of the user's A or B. Two such sums are equal for all values only if they have the
-// same terms. So the claim holds exactly when each row of X is one row of A, each column of Y is one
-// column of B (or the reverse), they meet in the same K order, and each sum is stored where it belongs.
+// same terms. So the claim holds exactly when each row of X is one row of A, each column of Y is
+// one column of B (or the reverse), they meet in the same K order, and each sum is stored where it
+// belongs.
 #include <layoutcheck/claims/matmul_plan.h>
 
 #include <layoutcheck/claims/detail/certifier.h>
@@ -26,7 +27,8 @@ class PlacedMap {
     const MatmulSite& last = sites_.back();
     if (table.threads <= last.thread || table.slots <= last.slot ||
         std::int64_t{table.threads} * table.slots != std::ssize(table.entries)) {
-      throw Error(fmt::format("the table for {} must have {} x {} entries", roleName(), last.thread + 1, last.slot + 1));
+      throw Error(fmt::format("the table for {} must have {} x {} entries", roleName(),
+                              last.thread + 1, last.slot + 1));
     }
     for (const MatmulSite& site : sites_) {
       extent_ = {std::max<std::int64_t>(extent_.block, site.cell.block + 1),
@@ -41,11 +43,14 @@ class PlacedMap {
   const std::vector<MatmulSite>& sites() const { return sites_; }
   /// The first site that the instruction takes for `cell`.
   const MatmulSite& site(const Cell& cell) const { return sites_[firstSite_[offsetOf(cell)]]; }
-  const Coordinate& value(const MatmulSite& site) const { return map_.table->at(site.thread, site.slot); }
+  const Coordinate& value(const MatmulSite& site) const {
+    return map_.table->at(site.thread, site.slot);
+  }
 
   /// "A[0, 1]"
   std::string element(const Coordinate& at) const {
-    const std::string block = map_.shape.block > 1 || at.block != 0 ? fmt::format("{}, ", at.block) : "";
+    const std::string block =
+        map_.shape.block > 1 || at.block != 0 ? fmt::format("{}, ", at.block) : "";
     return fmt::format("{}[{}{}, {}]", map_.array, block, at.row, at.column);
   }
   /// "x: thread 3, slot 0"
@@ -54,7 +59,9 @@ class PlacedMap {
     return fmt::format("{}: {} {}, {} {}", roleName(), first, site.thread, second, site.slot);
   }
   /// "A[0, 1] (x: thread 3, slot 0)"
-  std::string held(const MatmulSite& site) const { return fmt::format("{} ({})", element(value(site)), place(site)); }
+  std::string held(const MatmulSite& site) const {
+    return fmt::format("{} ({})", element(value(site)), place(site));
+  }
 
   MatmulRefutation refute(const MatmulSite& site, std::string message) const {
     const auto [first, second] = argumentNames();
@@ -62,7 +69,9 @@ class PlacedMap {
   }
 
  private:
-  std::int64_t offsetOf(const Cell& cell) const { return extent_.offsetOf({cell.block, cell.row, cell.column}); }
+  std::int64_t offsetOf(const Cell& cell) const {
+    return extent_.offsetOf({cell.block, cell.row, cell.column});
+  }
 
   const char* roleName() const {
     switch (map_.role) {
@@ -93,12 +102,17 @@ class PlacedMap {
 
 MatmulFault checkMapBounds(const PlacedMap& map) {
   const Coordinate& shape = map.map().shape;
-  const auto within = [](std::int64_t value, std::int64_t size) { return 0 <= value && value < size; };
+  const auto within = [](std::int64_t value, std::int64_t size) {
+    return 0 <= value && value < size;
+  };
   for (const MatmulSite& site : map.sites()) {
     const Coordinate& at = map.value(site);
-    if (within(at.block, shape.block) && within(at.row, shape.row) && within(at.column, shape.column)) continue;
+    if (within(at.block, shape.block) && within(at.row, shape.row) &&
+        within(at.column, shape.column))
+      continue;
     const std::string blocks = shape.block > 1 ? fmt::format("{} x ", shape.block) : "";
-    return map.refute(site, fmt::format("{} is out of bounds: {} is {}{} x {}", map.held(site), map.map().array, blocks, shape.row, shape.column));
+    return map.refute(site, fmt::format("{} is out of bounds: {} is {}{} x {}", map.held(site),
+                                        map.map().array, blocks, shape.row, shape.column));
   }
   return {};
 }
@@ -107,7 +121,8 @@ MatmulFault checkMapCopies(const PlacedMap& map) {
   for (const MatmulSite& site : map.sites()) {
     const MatmulSite& first = map.site(site.cell);
     if (map.value(site) == map.value(first)) continue;
-    return map.refute(site, fmt::format("the instruction takes {} for a copy of {}", map.held(site), map.held(first)));
+    return map.refute(site, fmt::format("the instruction takes {} for a copy of {}", map.held(site),
+                                        map.held(first)));
   }
   return {};
 }
@@ -119,7 +134,8 @@ struct MatmulFactor {
   std::int64_t k = 0;
 
   static MatmulFactor of(Matrix matrix, const Coordinate& at) {
-    return matrix == Matrix::A ? MatmulFactor{at.block, at.row, at.column} : MatmulFactor{at.block, at.column, at.row};
+    return matrix == Matrix::A ? MatmulFactor{at.block, at.row, at.column}
+                               : MatmulFactor{at.block, at.column, at.row};
   }
   Coordinate in(Matrix matrix) const {
     return matrix == Matrix::A ? Coordinate{block, line, k} : Coordinate{block, k, line};
@@ -134,17 +150,23 @@ class MatmulChecker {
     if (instruction.sparse && !plan.metadata) {
       throw Error(instruction.name + " is sparse, so matmul needs its metadata map");
     }
-    if (!instruction.sparse && plan.selector != 0) throw Error(instruction.name + " is dense, so it takes no selector");
+    if (!instruction.sparse && plan.selector != 0)
+      throw Error(instruction.name + " is dense, so it takes no selector");
     if (instruction.sparse) pattern_ = sparsePattern(instruction);
   }
 
   MatmulFault checkMatrices() const {
     if (plan_.x.matrix == plan_.y.matrix) {
-      return y().refute(y().sites()[0], fmt::format("both operands load {}, so {} is never read: {} is multiplied by {}",
-          x().map().array, plan_.x.matrix == Matrix::A ? "B" : "A", x().held(x().sites()[0]), y().held(y().sites()[0])));
+      return y().refute(
+          y().sites()[0],
+          fmt::format("both operands load {}, so {} is never read: {} is multiplied by {}",
+                      x().map().array, plan_.x.matrix == Matrix::A ? "B" : "A",
+                      x().held(x().sites()[0]), y().held(y().sites()[0])));
     }
     if (plan_.instruction.sparse && plan_.x.matrix == Matrix::B) {
-      return x().refute(x().sites()[0], "x loads B, but the first operand of a sparse instruction is the compressed A");
+      return x().refute(
+          x().sites()[0],
+          "x loads B, but the first operand of a sparse instruction is the compressed A");
     }
     return {};
   }
@@ -161,9 +183,10 @@ class MatmulChecker {
     for (const PlacedMap& map : maps_) {
       if (MatmulFault fault = checkMapCopies(map)) return fault;
     }
-    for (const auto step : {&MatmulChecker::checkLines, &MatmulChecker::checkPartners, &MatmulChecker::checkSteps,
-                            &MatmulChecker::checkMetadata, &MatmulChecker::checkScales, &MatmulChecker::checkResults,
-                            &MatmulChecker::checkCoverage}) {
+    for (const auto step :
+         {&MatmulChecker::checkLines, &MatmulChecker::checkPartners, &MatmulChecker::checkSteps,
+          &MatmulChecker::checkMetadata, &MatmulChecker::checkScales, &MatmulChecker::checkResults,
+          &MatmulChecker::checkCoverage}) {
       if (MatmulFault fault = (this->*step)()) return fault;
     }
     return {};
@@ -173,10 +196,13 @@ class MatmulChecker {
   const PlacedMap& x() const { return maps_[0]; }
   const PlacedMap& y() const { return maps_[1]; }
   const PlacedMap* find(MatmulRole role) const {
-    const auto found = std::find_if(maps_.begin(), maps_.end(), [&](const PlacedMap& map) { return map.map().role == role; });
+    const auto found = std::find_if(maps_.begin(), maps_.end(),
+                                    [&](const PlacedMap& map) { return map.map().role == role; });
     return found == maps_.end() ? nullptr : &*found;
   }
-  Matrix matrixOf(const PlacedMap& operand) const { return &operand == &x() ? plan_.x.matrix : plan_.y.matrix; }
+  Matrix matrixOf(const PlacedMap& operand) const {
+    return &operand == &x() ? plan_.x.matrix : plan_.y.matrix;
+  }
   MatmulFactor factor(const PlacedMap& operand, const MatmulSite& site) const {
     return MatmulFactor::of(matrixOf(operand), operand.value(site));
   }
@@ -193,13 +219,16 @@ class MatmulChecker {
     for (const PlacedMap* operand : {&x(), &y()}) {
       for (const MatmulSite& site : operand->sites()) {
         const Cell& cell = site.cell;
-        const MatmulSite& first = operand->site(operand == &x() ? Cell{cell.block, cell.row, 0} : Cell{cell.block, 0, cell.column});
+        const MatmulSite& first = operand->site(operand == &x() ? Cell{cell.block, cell.row, 0}
+                                                                : Cell{cell.block, 0, cell.column});
         const MatmulFactor ours = factor(*operand, site);
         const MatmulFactor theirs = factor(*operand, first);
         if (ours.block == theirs.block && ours.line == theirs.line) continue;
         const char* lines = matrixOf(*operand) == Matrix::A ? "rows" : "columns";
-        return operand->refute(site, fmt::format("{} and {} go into the same sum, but lie in different {}",
-            operand->held(site), operand->held(first), ours.block != theirs.block ? "blocks" : lines));
+        return operand->refute(
+            site, fmt::format("{} and {} go into the same sum, but lie in different {}",
+                              operand->held(site), operand->held(first),
+                              ours.block != theirs.block ? "blocks" : lines));
       }
     }
     return {};
@@ -219,16 +248,19 @@ class MatmulChecker {
   }
 
   // A group's first index is never 3 and its second never 0. Trying all four for both is exact all
-  // the same: both can be 1, which ties them to one group of B, and between them they take all four.
+  // the same: both can be 1, which ties them to one group of B, and between them they take all
+  // four.
   MatmulFault checkPartner(const MatmulSite& site, int column, int choice) const {
-    const MatmulSite& partner = y().site({site.cell.block, static_cast<int>(denseK(site.cell.column, choice)), column});
+    const MatmulSite& partner =
+        y().site({site.cell.block, static_cast<int>(denseK(site.cell.column, choice)), column});
     const MatmulFactor ours = factor(x(), site);
     const MatmulFactor theirs = factor(y(), partner);
     const MatmulFactor wanted{ours.block, theirs.line, denseK(ours.k, choice)};
     if (theirs.block == wanted.block && theirs.k == wanted.k) return {};
     const std::string mask = pattern_ ? fmt::format("with index {}, ", choice) : "";
-    return x().refute(site, fmt::format("{}{} is multiplied by {}, but should be by {}", mask, x().held(site),
-                                        y().held(partner), y().element(wanted.in(plan_.y.matrix))));
+    return x().refute(
+        site, fmt::format("{}{} is multiplied by {}, but should be by {}", mask, x().held(site),
+                          y().held(partner), y().element(wanted.in(plan_.y.matrix))));
   }
 
   /// A sum has as many terms as K has steps, so it lacks a step only if it repeats another.
@@ -237,10 +269,13 @@ class MatmulChecker {
     const Coordinate shape{operand.blocks(), operand.rows(), operand.columns()};
     std::vector<const MatmulSite*> seen(shape.count());
     for (const MatmulSite& site : x().sites()) {
-      const MatmulSite*& earlier = seen[shape.offsetOf({site.cell.block, site.cell.row, factor(x(), site).k})];
+      const MatmulSite*& earlier =
+          seen[shape.offsetOf({site.cell.block, site.cell.row, factor(x(), site).k})];
       if (earlier != nullptr && earlier->cell != site.cell) {
-        return x().refute(site, fmt::format("{} goes into a sum twice (also from {}), so another step of K is left out",
-                                            x().held(site), x().place(*earlier)));
+        return x().refute(
+            site,
+            fmt::format("{} goes into a sum twice (also from {}), so another step of K is left out",
+                        x().held(site), x().place(*earlier)));
       }
       earlier = &site;
     }
@@ -254,17 +289,20 @@ class MatmulChecker {
     for (const MatmulSite& site : metadata->sites()) {
       const Coordinate& named = metadata->value(site);
       for (int offset = 0; offset < unit; ++offset) {
-        const MatmulSite& placed = x().site({site.cell.block, site.cell.row, site.cell.column + offset});
+        const MatmulSite& placed =
+            x().site({site.cell.block, site.cell.row, site.cell.column + offset});
         const Coordinate& held = x().value(placed);
         if (named.row == held.row && named.column / unit == held.column / unit) continue;
-        return metadata->refute(site, fmt::format("the index of {} is used to place {}", metadata->held(site), x().held(placed)));
+        return metadata->refute(site, fmt::format("the index of {} is used to place {}",
+                                                  metadata->held(site), x().held(placed)));
       }
     }
     return {};
   }
 
   MatmulFault checkScales() const {
-    for (const auto& [operand, role] : {std::pair(&x(), MatmulRole::ScaleX), std::pair(&y(), MatmulRole::ScaleY)}) {
+    for (const auto& [operand, role] :
+         {std::pair(&x(), MatmulRole::ScaleX), std::pair(&y(), MatmulRole::ScaleY)}) {
       const PlacedMap* scales = find(role);
       if (scales == nullptr) continue;
       for (const MatmulSite& site : operand->sites()) {
@@ -275,8 +313,9 @@ class MatmulChecker {
         const Coordinate wanted = own.in(matrixOf(*operand));
         const MatmulSite& scale = scales->site(group);
         if (scales->value(scale) == wanted) continue;
-        return operand->refute(site, fmt::format("{} is scaled by {}, but should be by {}", operand->held(site),
-                                                 scales->held(scale), scales->element(wanted)));
+        return operand->refute(
+            site, fmt::format("{} is scaled by {}, but should be by {}", operand->held(site),
+                              scales->held(scale), scales->element(wanted)));
       }
     }
     return {};
@@ -291,13 +330,15 @@ class MatmulChecker {
   }
 
   MatmulFault checkResults() const {
-    for (const auto& [role, verb] : {std::pair(MatmulRole::Store, "is stored to"), std::pair(MatmulRole::Accumulate, "starts from")}) {
+    for (const auto& [role, verb] : {std::pair(MatmulRole::Store, "is stored to"),
+                                     std::pair(MatmulRole::Accumulate, "starts from")}) {
       const PlacedMap* map = find(role);
       if (map == nullptr) continue;
       for (const MatmulSite& site : map->sites()) {
         const Coordinate computed = computedAt(site.cell);
         if (map->value(site) == computed) continue;
-        return map->refute(site, fmt::format("the sum for {} {} {}", map->element(computed), verb, map->held(site)));
+        return map->refute(site, fmt::format("the sum for {} {} {}", map->element(computed), verb,
+                                             map->held(site)));
       }
     }
     return {};
@@ -314,12 +355,17 @@ class MatmulChecker {
     }
     const std::int64_t gap = std::find(writer.begin(), writer.end(), nullptr) - writer.begin();
     if (gap == shape.count()) return {};
-    const Coordinate missing{gap / shape.column / shape.row, gap / shape.column % shape.row, gap % shape.column};
-    const auto writerOf = [&](const MatmulSite& site) { return writer[shape.offsetOf(store.value(site))]; };
-    const MatmulSite& again = *std::find_if(store.sites().begin(), store.sites().end(),
-                                            [&](const MatmulSite& site) { return writerOf(site) != &site; });
-    return store.refute(again, fmt::format("{} is never stored, and {} is stored twice (also from {})",
-                                           store.element(missing), store.held(again), store.place(*writerOf(again))));
+    const Coordinate missing = shape.elementAt(gap);
+    const auto writerOf = [&](const MatmulSite& site) {
+      return writer[shape.offsetOf(store.value(site))];
+    };
+    const MatmulSite& again =
+        *std::find_if(store.sites().begin(), store.sites().end(),
+                      [&](const MatmulSite& site) { return writerOf(site) != &site; });
+    return store.refute(
+        again,
+        fmt::format("{} is never stored, and {} is stored twice (also from {})",
+                    store.element(missing), store.held(again), store.place(*writerOf(again))));
   }
 
   const MatmulPlan& plan_;

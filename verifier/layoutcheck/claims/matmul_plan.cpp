@@ -12,27 +12,23 @@ namespace {
 
 std::vector<MatmulSite> registerSites(const Instruction& instruction, const Operand& operand) {
   if (operand.storage != Storage::Registers) {
-    throw Error(fmt::format("{} reads its second operand from shared memory: write shared(...), not load(...)", instruction.name));
+    throw Error(fmt::format(
+        "{} reads its second operand from shared memory: write shared(...), not load(...)",
+        instruction.name));
   }
-  std::vector<Cell> ofSlot;
-  for (int slot = 0; slot < operand.slots; ++slot) ofSlot.push_back(operand.cell(0, slot));
-  std::vector<MatmulSite> sites;
-  sites.reserve(operand.activeThreads * operand.slots);
-  for (int thread = 0; thread < operand.activeThreads; ++thread) {
-    const Cell ofThread = operand.cell(thread, 0);
-    for (int slot = 0; slot < operand.slots; ++slot) sites.push_back({thread, slot, ofThread ^ ofSlot[slot]});
-  }
-  return sites;
+  return operandSites(operand);
 }
 
 std::vector<MatmulSite> sharedSites(const Instruction& instruction, const Operand& operand) {
   if (instruction.family != Family::Wgmma) {
-    throw Error(fmt::format("{} takes its operands in registers: write load(...), not shared(...)", instruction.name));
+    throw Error(fmt::format("{} takes its operands in registers: write load(...), not shared(...)",
+                            instruction.name));
   }
   std::vector<MatmulSite> sites;
   sites.reserve(operand.rows() * operand.columns());
   for (int row = 0; row < operand.rows(); ++row) {
-    for (int column = 0; column < operand.columns(); ++column) sites.push_back({row, column, {0, row, column}});
+    for (int column = 0; column < operand.columns(); ++column)
+      sites.push_back({row, column, {0, row, column}});
   }
   return sites;
 }
@@ -59,11 +55,25 @@ CoordinateTable blankTable(const std::vector<MatmulSite>& sites) {
 CoordinateTable naturalTable(const Instruction& instruction, MatmulRole role, int selector = 0) {
   const std::vector<MatmulSite> sites = matmulSites(instruction, role, selector);
   CoordinateTable table = blankTable(sites);
-  for (const auto& [thread, slot, cell] : sites) table.at(thread, slot) = {cell.block, cell.row, cell.column};
+  for (const auto& [thread, slot, cell] : sites)
+    table.at(thread, slot) = {cell.block, cell.row, cell.column};
   return table;
 }
 
 }  // namespace
+
+std::vector<MatmulSite> operandSites(const Operand& operand) {
+  std::vector<Cell> ofSlot;
+  for (int slot = 0; slot < operand.slots; ++slot) ofSlot.push_back(operand.cell(0, slot));
+  std::vector<MatmulSite> sites;
+  sites.reserve(operand.activeThreads * operand.slots);
+  for (int thread = 0; thread < operand.activeThreads; ++thread) {
+    const Cell ofThread = operand.cell(thread, 0);
+    for (int slot = 0; slot < operand.slots; ++slot)
+      sites.push_back({thread, slot, ofThread ^ ofSlot[slot]});
+  }
+  return sites;
+}
 
 std::vector<MatmulSite> matmulSites(const Instruction& instruction, MatmulRole role, int selector) {
   if (!instruction.multiplies()) {
@@ -87,15 +97,18 @@ CoordinateTable tabulate(const Instruction& instruction, MatmulRole role,
                          const std::function<Coordinate(int, int)>& map, int selector) {
   const std::vector<MatmulSite> sites = matmulSites(instruction, role, selector);
   CoordinateTable table = blankTable(sites);
-  for (const MatmulSite& site : sites) table.at(site.thread, site.slot) = map(site.thread, site.slot);
+  for (const MatmulSite& site : sites)
+    table.at(site.thread, site.slot) = map(site.thread, site.slot);
   return table;
 }
 
 MatmulPlan naturalPlan(Instruction instruction, int selector, bool sharedX) {
   const bool sharedY = instruction.family == Family::Wgmma;
   MatmulPlan plan;
-  plan.x = {Matrix::A, sharedX, naturalTable(instruction, sharedX ? MatmulRole::SharedX : MatmulRole::X)};
-  plan.y = {Matrix::B, sharedY, naturalTable(instruction, sharedY ? MatmulRole::SharedY : MatmulRole::Y)};
+  plan.x = {Matrix::A, sharedX,
+            naturalTable(instruction, sharedX ? MatmulRole::SharedX : MatmulRole::X)};
+  plan.y = {Matrix::B, sharedY,
+            naturalTable(instruction, sharedY ? MatmulRole::SharedY : MatmulRole::Y)};
   plan.store = naturalTable(instruction, MatmulRole::Store);
   plan.accumulate = naturalTable(instruction, MatmulRole::Accumulate);
   if (instruction.sparse) plan.metadata = naturalTable(instruction, MatmulRole::Metadata, selector);
@@ -112,11 +125,13 @@ std::vector<MatmulMap> matmulMaps(const MatmulPlan& plan) {
   const MatmulShapes shapes = matmulShapes(plan);
   std::vector<MatmulMap> maps;
   const auto addLoad = [&](const OperandLoad& load, MatmulRole role) {
-    maps.push_back({role, &load.table, load.matrix == Matrix::A ? "A" : "B", shapes.of(load.matrix)});
+    maps.push_back(
+        {role, &load.table, load.matrix == Matrix::A ? "A" : "B", shapes.of(load.matrix)});
   };
   const auto addScales = [&](const OperandLoad& load, MatmulRole role) {
     if (!load.scales) return;
-    maps.push_back({role, &*load.scales, load.matrix == Matrix::A ? "scaleA" : "scaleB", shapes.scalesOf(load.matrix)});
+    maps.push_back({role, &*load.scales, load.matrix == Matrix::A ? "scaleA" : "scaleB",
+                    shapes.scalesOf(load.matrix)});
   };
   addLoad(plan.x, plan.x.shared ? MatmulRole::SharedX : MatmulRole::X);
   addLoad(plan.y, plan.y.shared ? MatmulRole::SharedY : MatmulRole::Y);
@@ -135,11 +150,14 @@ Coordinate MatmulShapes::scalesOf(Matrix matrix) const {
 
 MatmulShapes matmulShapes(const MatmulPlan& plan) {
   const Instruction& instruction = plan.instruction;
-  const bool swapped = plan.x.matrix == Matrix::B && plan.y.matrix == Matrix::A && !instruction.sparse;
+  const bool swapped =
+      plan.x.matrix == Matrix::B && plan.y.matrix == Matrix::A && !instruction.sparse;
   const int m = swapped ? instruction.n : instruction.m;
   const int n = swapped ? instruction.m : instruction.n;
   const int blocks = instruction.blocks;
-  return {{blocks, m, instruction.sparse ? instruction.k / 2 : instruction.k}, {blocks, instruction.k, n}, {blocks, m, n}};
+  return {{blocks, m, instruction.sparse ? instruction.k / 2 : instruction.k},
+          {blocks, instruction.k, n},
+          {blocks, m, n}};
 }
 
 }  // namespace layoutcheck

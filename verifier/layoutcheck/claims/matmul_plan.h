@@ -32,6 +32,9 @@ struct Coordinate {
   [[nodiscard]] std::int64_t offsetOf(const Coordinate& element) const {
     return (element.block * row + element.row) * column + element.column;
   }
+  [[nodiscard]] Coordinate elementAt(std::int64_t offset) const {
+    return {offset / column / row, offset / column % row, offset % column};
+  }
   bool operator==(const Coordinate&) const = default;
 };
 
@@ -40,10 +43,12 @@ struct Coordinate {
 struct CoordinateTable {
   int threads = 0;
   int slots = 0;
-  std::vector<Coordinate> entries; ///< by thread, then by slot
+  std::vector<Coordinate> entries;  ///< by thread, then by slot
 
   [[nodiscard]] Coordinate& at(int thread, int slot) { return entries[thread * slots + slot]; }
-  [[nodiscard]] const Coordinate& at(int thread, int slot) const { return entries[thread * slots + slot]; }
+  [[nodiscard]] const Coordinate& at(int thread, int slot) const {
+    return entries[thread * slots + slot];
+  }
 };
 
 enum class Matrix : std::uint8_t { A, B };
@@ -60,7 +65,7 @@ struct OperandLoad {
 
 struct MatmulPlan {
   Instruction instruction;
-  OperandLoad x; ///< the instruction's first operand. If it loads B, then C is n x m.
+  OperandLoad x;  ///< the instruction's first operand. If it loads B, then C is n x m.
   OperandLoad y;
   CoordinateTable store;
   std::optional<CoordinateTable> accumulate{};
@@ -69,7 +74,17 @@ struct MatmulPlan {
 };
 
 /// What a table is for.
-enum class MatmulRole : std::uint8_t { X, Y, SharedX, SharedY, Store, Accumulate, Metadata, ScaleX, ScaleY };
+enum class MatmulRole : std::uint8_t {
+  X,
+  Y,
+  SharedX,
+  SharedY,
+  Store,
+  Accumulate,
+  Metadata,
+  ScaleX,
+  ScaleY
+};
 
 /// A place that the instruction reads or writes, and the element that it takes it for.
 struct MatmulSite {
@@ -78,9 +93,13 @@ struct MatmulSite {
   Cell cell;
 };
 
+/// Every slot of every thread that takes part, by thread and then by slot.
+std::vector<MatmulSite> operandSites(const Operand& operand);
+
 /// The sites that count: not idle lanes, nor fields that `selector` does not read. Throws Error if
 /// the instruction has no such operand or selector.
-std::vector<MatmulSite> matmulSites(const Instruction& instruction, MatmulRole role, int selector = 0);
+std::vector<MatmulSite> matmulSites(const Instruction& instruction, MatmulRole role,
+                                    int selector = 0);
 
 /// Calls `map(thread, slot)` at each of those sites, and nowhere else.
 CoordinateTable tabulate(const Instruction& instruction, MatmulRole role,
@@ -134,4 +153,4 @@ struct MatmulCheck {
 /// dense instruction or none for a sparse one, or an operand in the wrong kind of memory.
 MatmulCheck checkMatmul(MatmulPlan plan);
 
-} // namespace layoutcheck
+}  // namespace layoutcheck

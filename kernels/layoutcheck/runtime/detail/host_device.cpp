@@ -45,15 +45,21 @@ struct HostRun : HostLaunch {
   std::string message;
 };
 
-void emulateForHost(HostLaunch* launch, const HostProduct* product, const ThreadOperands* threads, const std::uint8_t* shared) {
+void emulateForHost(HostLaunch* launch, const HostProduct* product, const ThreadOperands* threads,
+                    const std::uint8_t* shared) {
   auto& run = static_cast<HostRun&>(*launch);
   // An exception could not unwind the kernel's fiber.
   try {
     auto known = run.instructions.find(product);
     if (known == run.instructions.end()) {
-      known = run.instructions.emplace(product, findInstruction(product->name, product->arch, product->lanes, product->variant)).first;
+      known = run.instructions
+                  .emplace(product, findInstruction(product->name, product->arch, product->lanes,
+                                                    product->variant))
+                  .first;
     }
-    emulateProduct(known->second, product->form, product->selector, {threads, static_cast<std::size_t>(product->threads)}, {shared, run.sharedBytes});
+    emulateProduct(known->second, product->form, product->selector,
+                   {threads, static_cast<std::size_t>(product->threads)},
+                   {shared, run.sharedBytes});
   } catch (const Error& error) {
     run.message = error.what();
     run.failure = run.message.c_str();
@@ -64,7 +70,8 @@ void emulateForHost(HostLaunch* launch, const HostProduct* product, const Thread
 std::string hostLaunchers(std::string_view source) {
   std::string launchers;
   const std::string_view mark = "extern \"C\" __global__";
-  for (std::size_t at = source.find(mark); at != std::string_view::npos; at = source.find(mark, at)) {
+  for (std::size_t at = source.find(mark); at != std::string_view::npos;
+       at = source.find(mark, at)) {
     std::string_view name = "__";
     // Attributes such as __launch_bounds__ also come before a parenthesis.
     while (name.starts_with("__") && (at = source.find('(', at + 1)) != std::string_view::npos) {
@@ -72,7 +79,9 @@ std::string hostLaunchers(std::string_view source) {
       name = source.substr(start, at - start);
     }
     launchers += fmt::format(
-        "extern \"C\" void host_{0}(void* launch) {{ host::run<{0}>(static_cast<host::Launch*>(launch)); }}\n", name);
+        "extern \"C\" void host_{0}(void* launch) {{ "
+        "host::run<{0}>(static_cast<host::Launch*>(launch)); }}\n",
+        name);
   }
   return launchers;
 }
@@ -84,7 +93,8 @@ class HostDevice final : public Device {
   const DeviceInfo& info() const override { return info_; }
 
   Binary compile(std::string_view source, CompileOptions options) const override {
-    std::vector<std::string> command{"c++", "-std=c++17", "-shared", "-fPIC", "-fno-strict-aliasing", "-w"};
+    std::vector<std::string> command{"c++",   "-std=c++17",           "-shared",
+                                     "-fPIC", "-fno-strict-aliasing", "-w"};
     command.insert(command.end(), options.flags.begin(), options.flags.end());
     return compileInChild(std::move(command), fmt::format("{}\n{}", source, hostLaunchers(source)));
   }
@@ -92,7 +102,8 @@ class HostDevice final : public Device {
   Module load(const Binary& binary) override {
     // The file stays while it is loaded: the loader would take a new one at its inode for the same.
     const auto folder = std::make_shared<TemporaryFolder>();
-    void* library = dlopen(folder->write("kernels.so", binary.image).c_str(), RTLD_NOW | RTLD_LOCAL);
+    void* library =
+        dlopen(folder->write("kernels.so", binary.image).c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) throw DeviceError(fmt::format("dlopen failed: {}", dlerror()));
     return {{library, [folder](void* done) { dlclose(done); }}};
   }
@@ -105,7 +116,9 @@ class HostDevice final : public Device {
 
   Buffer allocate(std::size_t bytes) override {
     void* memory = operator new(bytes, kHostAlignment);
-    return {reinterpret_cast<std::uint64_t>(memory), bytes, {memory, [](void* done) { operator delete(done, kHostAlignment); }}};
+    return {reinterpret_cast<std::uint64_t>(memory),
+            bytes,
+            {memory, [](void* done) { operator delete(done, kHostAlignment); }}};
   }
 
   void fill(const Buffer& buffer, std::uint8_t value) override {
@@ -113,11 +126,13 @@ class HostDevice final : public Device {
   }
 
   void launch(const Kernel& kernel, const LaunchShape& shape, const Arguments& arguments) override {
-    if (shape.block.count() > kHostMaxThreads || shape.sharedBytes > kHostSharedBytes || shape.cluster.count() > 1) {
+    if (shape.block.count() > kHostMaxThreads || shape.sharedBytes > kHostSharedBytes ||
+        shape.cluster.count() > 1) {
       throw DeviceError("the host runs no clusters, and no larger blocks than a GPU does");
     }
     std::vector<void*> pointers = arguments.pointers();
-    HostRun run{{shape.grid, shape.block, shape.sharedBytes, lanes_, pointers.data(), emulateForHost, nullptr}};
+    HostRun run{{shape.grid, shape.block, shape.sharedBytes, lanes_, pointers.data(),
+                 emulateForHost, nullptr}};
     reinterpret_cast<void (*)(void*)>(kernel.handle)(static_cast<HostLaunch*>(&run));
     if (run.failure != nullptr) throw DeviceError(run.failure);
   }
@@ -127,7 +142,8 @@ class HostDevice final : public Device {
   double time(const std::function<void()>& work) override {
     const auto start = std::chrono::steady_clock::now();
     work();
-    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+        .count();
   }
 
  private:

@@ -11,11 +11,9 @@ Library::Library(std::string_view what, std::initializer_list<const char*> names
   std::string firstFailure;
   for (const char* name : names) {
     handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    if (handle_ != nullptr)
-      return;
-    const char* failure = dlerror(); // NOLINT(concurrency-mt-unsafe): glibc keeps one a thread
-    if (firstFailure.empty())
-      firstFailure = failure;
+    if (handle_ != nullptr) return;
+    const char* failure = dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps one a thread
+    if (firstFailure.empty()) firstFailure = failure;
   }
   throw DeviceUnavailable(fmt::format("{} is not installed ({})", what, firstFailure));
 }
@@ -29,4 +27,4 @@ void* Library::require(const char* name) const {
   return function;
 }
 
-} // namespace layoutcheck::runtime
+}  // namespace layoutcheck::runtime

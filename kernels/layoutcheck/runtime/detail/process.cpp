@@ -21,8 +21,7 @@ std::string errorText(int code) { return std::generic_category().message(code); 
 pid_t spawn(std::vector<std::string>& command, const std::string& log) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
-  for (std::string& word : command)
-    arguments.push_back(word.data());
+  for (std::string& word : command) arguments.push_back(word.data());
   arguments.push_back(nullptr);
 
   posix_spawn_file_actions_t actions;
@@ -31,20 +30,22 @@ pid_t spawn(std::vector<std::string>& command, const std::string& log) {
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   pid_t child = 0;
-  const int failure = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  const int failure =
+      posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0)
     throw DeviceUnavailable(fmt::format("cannot start {}: {}", command[0], errorText(failure)));
   return child;
 }
 
-} // namespace
+}  // namespace
 
 TemporaryFolder::TemporaryFolder() {
   std::error_code failure;
   std::string pattern = std::filesystem::temp_directory_path(failure) / "layout-check-XXXXXX";
   if (failure || mkdtemp(pattern.data()) == nullptr)
-    throw DeviceError("cannot make a temporary folder: " + errorText(failure ? failure.value() : errno));
+    throw DeviceError("cannot make a temporary folder: " +
+                      errorText(failure ? failure.value() : errno));
   path_ = pattern;
 }
 
@@ -56,8 +57,7 @@ TemporaryFolder::~TemporaryFolder() {
 std::string TemporaryFolder::write(std::string_view name, std::string_view content) const {
   std::string path = pathOf(name);
   std::ofstream file(path, std::ios::binary);
-  if (!(file << content << std::flush))
-    throw DeviceError("cannot write " + path);
+  if (!(file << content << std::flush)) throw DeviceError("cannot write " + path);
   return path;
 }
 
@@ -70,12 +70,11 @@ std::string TemporaryFolder::read(std::string_view name) const {
 std::optional<std::string> findProgram(const std::string& name) {
   if (name.find('/') != std::string::npos)
     return access(name.c_str(), X_OK) == 0 ? std::optional(name) : std::nullopt;
-  const char* path = std::getenv("PATH"); // NOLINT(concurrency-mt-unsafe): never set here
+  const char* path = std::getenv("PATH");  // NOLINT(concurrency-mt-unsafe): never set here
   std::istringstream folders(path != nullptr ? path : "");
   for (std::string folder; std::getline(folders, folder, ':');) {
     std::string candidate = fmt::format("{}/{}", folder, name);
-    if (!folder.empty() && access(candidate.c_str(), X_OK) == 0)
-      return candidate;
+    if (!folder.empty() && access(candidate.c_str(), X_OK) == 0) return candidate;
   }
   return std::nullopt;
 }
@@ -83,10 +82,8 @@ std::optional<std::string> findProgram(const std::string& name) {
 std::string awaitChild(int processId) {
   int status = 0;
   while (waitpid(processId, &status, 0) < 0)
-    if (errno != EINTR)
-      return "was lost: " + errorText(errno);
-  if (WIFSIGNALED(status))
-    return fmt::format("was killed by signal {}", WTERMSIG(status));
+    if (errno != EINTR) return "was lost: " + errorText(errno);
+  if (WIFSIGNALED(status)) return fmt::format("was killed by signal {}", WTERMSIG(status));
   return WEXITSTATUS(status) == 0 ? "" : fmt::format("exited with status {}", WEXITSTATUS(status));
 }
 
@@ -95,11 +92,10 @@ Binary compileInChild(std::vector<std::string> command, std::string_view source)
   command.insert(command.end(), {folder.write("kernel.cpp", source), "-o", folder.pathOf("image")});
   std::string failure = awaitChild(spawn(command, folder.pathOf("log")));
   Binary binary{folder.read("image"), folder.read("log")};
-  if (failure.empty() && binary.image.empty())
-    failure = "wrote no code";
+  if (failure.empty() && binary.image.empty()) failure = "wrote no code";
   if (!failure.empty())
     throw DeviceError(fmt::format("{} {}\n{}", command[0], failure, binary.log));
   return binary;
 }
 
-} // namespace layoutcheck::runtime
+}  // namespace layoutcheck::runtime

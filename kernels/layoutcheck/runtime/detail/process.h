@@ -12,7 +12,7 @@ namespace layoutcheck::runtime {
 
 /// A private folder that is removed with this value.
 class TemporaryFolder {
-public:
+ public:
   TemporaryFolder();
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
@@ -24,17 +24,18 @@ public:
   /// Empty if there is no such file.
   [[nodiscard]] std::string read(std::string_view name) const;
 
-private:
+ private:
   std::filesystem::path path_;
 };
 
 /// Looks on $PATH, unless the name has a slash.
 std::optional<std::string> findProgram(const std::string& name);
 
-/// Waits for a child. Empty if it exited with 0, and otherwise "was killed by signal 6" or the like.
+/// Waits for a child. Empty if it exited with 0, and otherwise "was killed by signal 6" or the
+/// like.
 std::string awaitChild(int processId);
 
 /// Runs `command SOURCE -o IMAGE`. Throws DeviceError with its output if it fails or crashes.
 Binary compileInChild(std::vector<std::string> command, std::string_view source);
 
-} // namespace layoutcheck::runtime
+}  // namespace layoutcheck::runtime

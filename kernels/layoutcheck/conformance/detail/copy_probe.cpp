@@ -1,0 +1,115 @@
+#include <layoutcheck/conformance/detail/copy_probe.h>
+
+#include <layoutcheck/conformance/detail/matmul_data.h>
+#include <layoutcheck/emit/detail/kernel_text.h>
+#include <layoutcheck/emit/instruction_wrapper.h>
+
+#include <fmt/core.h>
+
+namespace layoutcheck::conformance {
+namespace {
+
+constexpr unsigned kCopyLanes = 32;
+constexpr unsigned kCopyRowPitch = 48;
+
+Coordinate coordinateOf(const Cell& cell) { return {cell.block, cell.row, cell.column}; }
+
+class CopyProbe final : public Probe {
+ public:
+  CopyProbe(Instruction instruction, bool spoilt)
+      : instruction_(std::move(instruction)),
+        claimed_(destination()),
+        shape_{claimed_.blocks(), claimed_.rows(), claimed_.columns()} {
+    if (spoilt) std::swap(claimed_.slotBases[0], claimed_.threadBases[0]);
+  }
+
+  std::string print(Dialect dialect, const std::string& kernelName) const override {
+    emit::KernelText text(kCopyLanes);
+    text.line(fmt::format("u32 r[{}] = {{}};", instruction_.blocks));
+    if (instruction_.family == Family::Movmatrix) {
+      forSlots(text, source(), emit::putSlot(source(), "r", "in[at]"));
+      text.line("copy(r, r);");
+    } else {
+      text.line("// Rows lie apart and out of order, so only its address leads to each.");
+      text.line(fmt::format(
+          "u16* own = reinterpret_cast<u16*>(dynamicShared() + (thread * 13 + 5) % 32 * {});",
+          kCopyRowPitch));
+      forSlots(text, source(),
+               inMemory(source()) ? "own[slot] = in[at];" : emit::putSlot(source(), "r", "in[at]"));
+      text.line("__syncthreads();");
+      text.line("copy(r, sharedAddress(own));");
+      text.line("__syncthreads();");
+    }
+    forSlots(text, claimed_,
+             fmt::format("out[at] = {};",
+                         inMemory(claimed_) ? "own[slot]" : emit::getSlot(claimed_, "r")));
+    return wrapInstruction(instruction_, dialect, "copy") +
+           text.finish(kernelName, "const u64* in, u64* out");
+  }
+
+  std::optional<std::string> trial(const Bench& bench, std::mt19937_64& random) const override {
+    // An odd step makes the 16-bit values distinct.
+    const std::uint64_t start = random();
+    const std::uint64_t step = random() | 1;
+    Elements in;
+    for (std::int64_t i = 0; i < shape_.count(); ++i) in.push_back((start + i * step) & 0xffff);
+    const Elements out = bench.device != nullptr ? launch(bench, in) : emulate(in);
+    for (std::int64_t i = 0; i < shape_.count(); ++i) {
+      if (out[i] == in[i]) continue;
+      const Coordinate at = shape_.elementAt(i);
+      return fmt::format("element ({}, {}) of matrix {} is {:#x}, but should be {:#x}", at.row,
+                         at.column, at.block, out[i], in[i]);
+    }
+    return std::nullopt;
+  }
+
+ private:
+  static bool inMemory(const Operand& operand) { return operand.storage == Storage::RowAddresses; }
+
+  const Operand& source() const {
+    if (instruction_.family == Family::Movmatrix) return instruction_.a();
+    return instruction_.operand(instruction_.family == Family::Ldmatrix ? "memory" : "R");
+  }
+  const Operand& destination() const {
+    if (instruction_.family == Family::Movmatrix) return instruction_.d();
+    return instruction_.operand(instruction_.family == Family::Ldmatrix ? "R" : "memory");
+  }
+
+  void forSlots(emit::KernelText& text, const Operand& operand, std::string_view statement) const {
+    const std::vector<MatmulSite> sites = operandSites(operand);
+    CoordinateTable table{operand.activeThreads, operand.slots, {}};
+    for (const MatmulSite& site : sites) table.entries.push_back(coordinateOf(site.cell));
+    text.forOwnSlots(sites, table, shape_, statement);
+  }
+
+  Elements emulate(const Elements& in) const {
+    Elements out(in.size(), kPoison);
+    for (const auto& [thread, slot, cell] : operandSites(destination())) {
+      out[shape_.offsetOf(coordinateOf(claimed_.cell(thread, slot)))] =
+          in[shape_.offsetOf(coordinateOf(cell))];
+    }
+    return out;
+  }
+
+  static Elements launch(const Bench& bench, const Elements& in) {
+    Device& device = *bench.device;
+    const Buffer input = device.upload(in);
+    const Buffer output = device.upload(Elements(in.size(), kPoison));
+    device.launch(bench.kernel, {.block = {kCopyLanes}, .sharedBytes = kCopyLanes * kCopyRowPitch},
+                  Arguments(input, output));
+    device.synchronize();
+    return device.download<std::uint64_t>(output);
+  }
+
+  Instruction instruction_;
+  Operand claimed_;  ///< The destination's layout, as the kernel believes it to be.
+  Coordinate shape_;
+};
+
+}  // namespace
+
+std::unique_ptr<Probe> copyProbe(Instruction instruction, bool spoilt) {
+  return std::make_unique<CopyProbe>(std::move(instruction), spoilt);
+}
+
+}  // namespace layoutcheck::conformance

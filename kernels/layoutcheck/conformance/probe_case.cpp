@@ -1,0 +1,236 @@
+#include <layoutcheck/conformance/probe_case.h>
+
+#include <layoutcheck/conformance/detail/copy_probe.h>
+#include <layoutcheck/conformance/matmul_probe.h>
+#include <layoutcheck/hardware/catalog.h>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+namespace layoutcheck {
+namespace {
+
+/// wgmma's other selectors, shared A and atoms do not depend on N, and are probed at this one.
+constexpr int kTypicalN = 128;
+constexpr int kHopper = 90;
+
+using ProbeMaker = std::function<std::unique_ptr<Probe>()>;
+
+std::unique_ptr<Probe> provedProbe(MatmulPlan plan, SharedTiling tiling = {}) {
+  MatmulCheck check = checkMatmul(std::move(plan));
+  if (!check.proved)
+    throw Error("the catalog's own maps are refuted: " + check.refutation->message);
+  return matmulProbe(std::move(*check.proved), std::move(tiling));
+}
+
+/// Neighbouring columns change places in odd rows, as under a stray swizzle. Metadata may name
+/// either element of a pair, so there, and in a single column, neighbouring rows change places.
+std::unique_ptr<Probe> spoiltProbe(const CatalogEntry& entry,
+                                   CoordinateTable& (*tableOf)(MatmulPlan&)) {
+  MatmulPlan plan = naturalPlan(makeInstruction(entry));
+  CoordinateTable& table = tableOf(plan);
+  for (const MatmulMap& map : matmulMaps(plan)) {
+    if (map.table != &table) continue;
+    for (Coordinate& at : table.entries) {
+      if (map.role == MatmulRole::Metadata || map.shape.column == 1) {
+        at.row ^= 1;
+      } else if (at.row % 2 == 1 || map.shape.row == 1) {
+        at.column ^= 1;
+      }
+    }
+  }
+  MatmulCheck check = checkMatmul(std::move(plan));
+  if (!check.bounded) throw Error("the spoilt map is not both wrong and in bounds");
+  return matmulProbe(std::move(*check.bounded));
+}
+
+/// The wgmma through which an atom is read.
+Instruction readerOf(const CatalogEntry& atom, bool sparse) {
+  const int bits = bitWidth(atom.aType);
+  const ElementType type = bits == 8    ? ElementType::I8
+                           : bits == 16 ? ElementType::F16
+                                        : ElementType::TF32;
+  return matchInstruction(atom.target,
+                          {Family::Wgmma, 64, kTypicalN, (sparse ? 512 : 256) / bits, type, type,
+                           bits == 8 ? ElementType::I32 : ElementType::F32, sparse})
+      .value();
+}
+
+class CaseList {
+ public:
+  void addEntry(const CatalogEntry& entry) {
+    if (entry.multiplies()) {
+      addProduct(entry);
+    } else if (entry.family == Family::SharedAtom) {
+      addAtom(entry);
+    } else {
+      add(entry, "", [entry] { return conformance::copyProbe(makeInstruction(entry)); });
+      if (isFirstOfItsKind(entry))
+        addControl(entry, "result",
+                   [entry] { return conformance::copyProbe(makeInstruction(entry), true); });
+    }
+  }
+
+  std::vector<ProbeCase> take() { return std::move(cases_); }
+
+ private:
+  void add(const CatalogEntry& entry, const std::string& detail, ProbeMaker make) {
+    std::string group = entry.title();
+    if (entry.family == Family::Wgmma) {
+      const std::string n = fmt::format("n{}k", entry.n);
+      group.replace(group.find(n), n.size(), "nNk");
+    }
+    cases_.push_back({.name = entry.title() + detail,
+                      .target = entry.target,
+                      .lanes = entry.lanes,
+                      .make = std::move(make),
+                      .instruction = entry.name,
+                      .group = std::move(group)});
+  }
+
+  void addControl(const CatalogEntry& entry, std::string_view what, ProbeMaker make) {
+    add(entry, fmt::format(", control with a wrong {}", what), std::move(make));
+    cases_.back().expectation = Expectation::Control;
+  }
+
+  /// Each formula of the catalog gets its own controls.
+  bool isFirstOfItsKind(const CatalogEntry& entry) {
+    const std::string_view arch = entry.target.vendor() == Vendor::Amd ? entry.target.name : "";
+    return kinds_
+        .insert(fmt::format("{} {} {} {} {} {} {} {} {}", arch, familyName(entry.family),
+                            bitWidth(entry.aType), entry.lanes, entry.sparse, entry.scaled,
+                            entry.multiplies() && entry.blocks > 1, entry.transposed,
+                            entry.swizzleBytes))
+        .second;
+  }
+
+  void addProduct(const CatalogEntry& entry) {
+    const auto addForm = [&](const std::string& detail, int selector, bool sharedX) {
+      add(entry, detail,
+          [=] { return provedProbe(naturalPlan(makeInstruction(entry), selector, sharedX)); });
+    };
+    addForm("", 0, false);
+    const bool warpgroup = entry.family == Family::Wgmma;
+    if (warpgroup && entry.n != kTypicalN) return;
+    if (warpgroup) addForm(", A in shared memory", 0, true);
+    const int selectors = entry.sparse ? makeInstruction(entry).sparsity->selectors : 1;
+    for (int selector = 1; selector < selectors; ++selector)
+      addForm(fmt::format(", selector {}", selector), selector, false);
+    if (isFirstOfItsKind(entry)) addProductControls(entry);
+  }
+
+  void addProductControls(const CatalogEntry& entry) {
+    const auto spoil = [&](std::string_view what, CoordinateTable& (*tableOf)(MatmulPlan&)) {
+      addControl(entry, what, [entry, tableOf] { return spoiltProbe(entry, tableOf); });
+    };
+    spoil("A", [](MatmulPlan& plan) -> CoordinateTable& { return plan.x.table; });
+    spoil("B", [](MatmulPlan& plan) -> CoordinateTable& { return plan.y.table; });
+    if (entry.family == Family::Dot) return;  // One result cannot be misplaced.
+    spoil("C", [](MatmulPlan& plan) -> CoordinateTable& { return *plan.accumulate; });
+    spoil("D", [](MatmulPlan& plan) -> CoordinateTable& { return plan.store; });
+    if (entry.sparse)
+      spoil("metadata", [](MatmulPlan& plan) -> CoordinateTable& { return *plan.metadata; });
+    if (!entry.scaled) return;
+    spoil("scale of A", [](MatmulPlan& plan) -> CoordinateTable& { return *plan.x.scales; });
+    spoil("scale of B", [](MatmulPlan& plan) -> CoordinateTable& { return *plan.y.scales; });
+  }
+
+  void addAtom(const CatalogEntry& atom) {
+    // No instruction reads the others.
+    if (atom.transposed && bitWidth(atom.aType) != 16) return;
+    // A comes from registers, so that a fault in the atom cannot cancel out between A and B.
+    const auto addRead = [&](const std::string& detail, bool sparse, bool sharedX, int kStep) {
+      add(atom, detail, [=] {
+        return provedProbe(naturalPlan(readerOf(atom, sparse), 0, sharedX),
+                           {makeInstruction(atom), kStep});
+      });
+    };
+    const int bytesAlongK = 32;
+    addRead("", false, false, 0);
+    for (int step = 1; !atom.transposed && step < atom.swizzleBytes / bytesAlongK; ++step) {
+      addRead(fmt::format(", from byte {} of a row", step * bytesAlongK), false, false, step);
+    }
+    addRead(", as A too", false, true, 0);
+    // A sparse B has two steps of K, which a K-major row of 32 bytes cannot hold.
+    if (atom.transposed || atom.swizzleBytes != bytesAlongK) addRead(", sparse", true, true, 0);
+    if (!isFirstOfItsKind(atom)) return;
+    addControl(atom, "swizzle", [atom] {
+      Instruction spoilt = makeInstruction(atom);
+      std::vector<Cell>& bases = spoilt.operands[0].slotBases;
+      bases.back() = bases.back() ^ bases.front();
+      return provedProbe(naturalPlan(readerOf(atom, false)), {std::move(spoilt)});
+    });
+  }
+
+  std::vector<ProbeCase> cases_;
+  std::set<std::string> kinds_;
+};
+
+std::vector<ProbeCase> casesOf(const std::vector<CatalogEntry>& entries) {
+  CaseList list;
+  for (const CatalogEntry& entry : entries) list.addEntry(entry);
+  return list.take();
+}
+
+/// NVIDIA's later architectures keep all of Hopper's instructions but wgmma.
+std::vector<CatalogEntry> entriesOfDevice(const std::string& arch) {
+  if (!arch.starts_with("sm_") || std::strtol(arch.c_str() + 3, nullptr, 10) <= kHopper)
+    return catalogEntries(findTarget(arch));
+  std::vector<CatalogEntry> entries = catalogEntries(findTarget("sm_90"));
+  std::erase_if(entries, [](const CatalogEntry& entry) {
+    return entry.family == Family::Wgmma || entry.family == Family::SharedAtom;
+  });
+  return entries;
+}
+
+/// CDNA's generations spell one instruction differently, and RDNA's lay it out differently.
+bool deviceHas(const Instruction& wanted, const std::string& arch) {
+  const auto isSame = [&](const CatalogEntry& entry) {
+    if (entry.target.series != wanted.target.series || entry.lanes != wanted.lanes ||
+        entry.variant != wanted.variant || entry.aType != wanted.aType ||
+        entry.bType != wanted.bType) {
+      return false;
+    }
+    if (entry.target.series == Series::Cdna)
+      return entry.scaled == wanted.scaled && makeInstruction(entry).builtin == wanted.builtin;
+    return entry.name == wanted.name &&
+           (entry.target.series == Series::Sm || entry.target == wanted.target);
+  };
+  try {
+    const std::vector<CatalogEntry> entries = entriesOfDevice(arch);
+    return std::any_of(entries.begin(), entries.end(), isSame);
+  } catch (const Error&) {
+    return false;  // The catalog does not know the device.
+  }
+}
+
+}  // namespace
+
+std::vector<ProbeCase> catalogCases(const std::string& arch) {
+  return casesOf(entriesOfDevice(arch));
+}
+std::vector<ProbeCase> catalogCases() { return casesOf(catalogEntries()); }
+
+ProbeCase matmulCase(std::string name, MatmulPlan plan) {
+  const Instruction instruction = plan.instruction;
+  ProbeCase result{
+      .name = std::move(name),
+      .target = instruction.target,
+      .lanes = instruction.lanes,
+      .runsOn = [instruction](const std::string& arch) { return deviceHas(instruction, arch); },
+      .instruction = instruction.name};
+  const auto check = std::make_shared<const MatmulCheck>(checkMatmul(std::move(plan)));
+  if (check->proved) {
+    result.make = [check] { return matmulProbe(*check->proved); };
+    return result;
+  }
+  result.expectation = Expectation::Refuted;
+  result.refutation = check->refutation->message;
+  if (check->bounded) result.make = [check] { return matmulProbe(*check->bounded); };
+  return result;
+}
+
+}  // namespace layoutcheck

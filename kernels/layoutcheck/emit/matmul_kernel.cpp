@@ -1,0 +1,199 @@
+#include <layoutcheck/emit/matmul_kernel.h>
+
+#include <layoutcheck/emit/detail/kernel_text.h>
+#include <layoutcheck/hardware/catalog.h>
+#include <layoutcheck/support/error.h>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace layoutcheck {
+namespace {
+
+constexpr int kSwizzlePeriodBytes = 1024;
+
+/// Lays atoms along K first. K is a power of two, so offsets stay linear for any N.
+StagedOperand stageOperand(const Operand& operand, const Instruction& atom, int kStep,
+                           unsigned& usedBytes) {
+  const Operand& tile = atom.operand("memory");
+  const bool rowsAreK = operand.name == "B";
+  const int bits = bitWidth(operand.type);
+  // One-bit elements lie as the bytes that they fill do.
+  const int perCell = std::max(1, tile.bits / bits);
+  const int depth = rowsAreK ? operand.rows() : operand.columns();
+  const int cellsAlongK = (kStep + 1) * depth / perCell;
+  const int atomsAlongK = (cellsAlongK + tile.columns() - 1) / tile.columns();
+  const bool needsOneRow = kStep > 0 || (!atom.transposed && atom.swizzleBytes != 0);
+  if (tile.bits != bits * perCell || (needsOneRow && atomsAlongK > 1)) {
+    throw Error(
+        fmt::format("no descriptor reads this {} from atoms of {}", operand.name, atom.name));
+  }
+  const int atomBytes = tile.slots * tile.bits / 8;
+  const int mnStride = atomsAlongK * atomBytes;
+
+  std::vector<int> offsetInAtom(tile.slots);
+  for (int offset = 0; offset < tile.slots; ++offset) {
+    const Cell cell = tile.cell(0, offset);
+    offsetInAtom[cell.row * tile.columns() + cell.column] = offset;
+  }
+  StagedOperand staged{
+      descriptorBits(atom, mnStride, atomBytes) + (usedBytes + kStep * depth * bits / 8) / 16, {}};
+  for (int row = 0; row < operand.rows(); ++row) {
+    for (int column = 0; column < operand.columns(); ++column) {
+      const int mn = rowsAreK ? column : row;
+      const int k = (rowsAreK ? row : column) + kStep * depth;
+      const int cell = k / perCell;
+      const int atomStart =
+          usedBytes + mn / tile.rows() * mnStride + cell / tile.columns() * atomBytes;
+      const int offset = offsetInAtom[mn % tile.rows() * tile.columns() + cell % tile.columns()];
+      staged.bits.push_back(8 * atomStart + offset * tile.bits + k % perCell * bits);
+    }
+  }
+  const int lines = rowsAreK ? operand.columns() : operand.rows();
+  usedBytes += (lines + tile.rows() - 1) / tile.rows() * mnStride;
+  usedBytes = (usedBytes + kSwizzlePeriodBytes - 1) / kSwizzlePeriodBytes * kSwizzlePeriodBytes;
+  return staged;
+}
+
+class MatmulPrinter {
+ public:
+  MatmulPrinter(const MatmulPlan& plan, const SharedTiling& tiling)
+      : plan_(plan),
+        instruction_(plan.instruction),
+        staging_(stageOperands(plan, tiling)),
+        text_(instruction_.threads) {}
+
+  std::string print(Dialect dialect, std::string_view name) {
+    declareOperands();
+    for (const MatmulMap& map : matmulMaps(plan_)) {
+      text_.line("");
+      if (map.role == MatmulRole::Store) multiply();
+      move(map);
+    }
+    return wrapInstruction(instruction_, dialect, "multiply", staging_.form) +
+           (plan_.y.shared ? warpgroupWrappers(dialect) : "") +
+           text_.finish(name,
+                        "const u64* A, const u64* B, const u64* oldC, const u64* fieldOfA, const "
+                        "u64* scaleA,\n"
+                        "    const u64* scaleB, u64* C");
+  }
+
+ private:
+  bool separateC() const { return instruction_.cType != instruction_.dType; }
+
+  void declareOperands() {
+    const auto declare = [&](const char* name, const Operand& operand) {
+      const RegisterArray array = registerArray(operand);
+      text_.line(fmt::format("{} {}[{}] = {{}};", array.type, name, array.count));
+    };
+    if (!plan_.x.shared) declare("x", instruction_.a());
+    if (!plan_.y.shared) declare("y", instruction_.b());
+    if (separateC()) declare("c", instruction_.c());
+    declare("d", instruction_.d());
+    if (instruction_.sparse) text_.line("u32 metadata = 0;");
+    if (instruction_.scaled) {
+      const std::uint64_t one = encode(ElementType::E8M0, 1);
+      text_.line(fmt::format("u32 xScale = {}, yScale = {};", plan_.x.scales ? 0 : one,
+                             plan_.y.scales ? 0 : one));
+    }
+    if (plan_.y.shared) {
+      text_.line("u32* tiles = reinterpret_cast<u32*>(dynamicShared());");
+      text_.line(fmt::format("for (int i = thread; i < {}; i += {}) tiles[i] = 0;",
+                             staging_.sharedBytes / 4, instruction_.threads));
+      text_.line("__syncthreads();");
+    }
+  }
+
+  void move(const MatmulMap& map) {
+    const std::vector<MatmulSite> sites = matmulSites(instruction_, map.role, plan_.selector);
+    if (map.role != MatmulRole::SharedX && map.role != MatmulRole::SharedY) {
+      text_.forOwnSlots(sites, *map.table, map.shape, registerStatement(map));
+      return;
+    }
+    const std::uint64_t mask = (std::uint64_t{1} << bitWidth(instruction_.aType)) - 1;
+    text_.forSharedEntries(
+        sites, *map.table, map.shape,
+        (map.role == MatmulRole::SharedX ? staging_.x : staging_.y).bits,
+        fmt::format("atomicOr(&tiles[bit / 32], static_cast<u32>({}[at] & {:#x}) << bit % 32);",
+                    map.array, mask));
+  }
+
+  std::string registerStatement(const MatmulMap& map) const {
+    const std::string element = fmt::format("{}[at]", map.array);
+    switch (map.role) {
+      case MatmulRole::X: return emit::putSlot(instruction_.a(), "x", element);
+      case MatmulRole::Y: return emit::putSlot(instruction_.b(), "y", element);
+      case MatmulRole::ScaleX:
+        return emit::putSlot(instruction_.operand("scale_A"), "&xScale", element);
+      case MatmulRole::ScaleY:
+        return emit::putSlot(instruction_.operand("scale_B"), "&yScale", element);
+      case MatmulRole::Metadata:
+        return emit::putSlot(instruction_.operand("metadata"), "&metadata", "fieldOfA[at]");
+      case MatmulRole::Accumulate:
+        return emit::putSlot(instruction_.c(), separateC() ? "c" : "d", "oldC[at]");
+      default: return fmt::format("C[at] = {};", emit::getSlot(instruction_.d(), "d"));
+    }
+  }
+
+  void multiply() {
+    if (plan_.y.shared) {
+      text_.line("fenceSharedWrites();");
+      text_.line("__syncthreads();");
+      if (plan_.x.shared) {
+        describe("x", staging_.x);
+      } else {
+        text_.line("pinRegisters(x);");
+      }
+      describe("y", staging_.y);
+      text_.line("pinRegisters(d);");
+      text_.line("wgmmaFence();");
+    }
+    text_.line(fmt::format("multiply{}(d, x, y{}{}{});",
+                           instruction_.sparse ? fmt::format("<{}>", plan_.selector) : "",
+                           separateC() ? ", c" : "", instruction_.sparse ? ", metadata" : "",
+                           instruction_.scaled ? ", xScale, yScale" : ""));
+    if (plan_.y.shared) {
+      text_.line("wgmmaCommit();");
+      text_.line("wgmmaWait<0>();");
+      text_.line("pinRegisters(d);");
+    }
+    text_.line("");
+  }
+
+  void describe(const char* name, const StagedOperand& staged) {
+    text_.line(fmt::format("const u64 {} = {:#x} + (sharedAddress(tiles) >> 4);", name,
+                           staged.descriptor));
+  }
+
+  const MatmulPlan& plan_;
+  const Instruction& instruction_;
+  MatmulStaging staging_;
+  emit::KernelText text_;
+};
+
+}  // namespace
+
+MatmulStaging stageOperands(const MatmulPlan& plan, const SharedTiling& tiling) {
+  MatmulStaging staging;
+  if (!plan.y.shared) return staging;
+  const Instruction atom =
+      tiling.atom ? *tiling.atom : sharedAtom(0, std::max(8, bitWidth(plan.instruction.bType)));
+  staging.form = {plan.x.shared, plan.x.shared && atom.transposed, atom.transposed};
+  staging.y = stageOperand(plan.instruction.b(), atom, tiling.kStep, staging.sharedBytes);
+  if (plan.x.shared)
+    staging.x = stageOperand(plan.instruction.a(), atom, tiling.kStep, staging.sharedBytes);
+  return staging;
+}
+
+std::string printMatmulKernel(const Verified<MatmulPlan>& plan, Dialect dialect,
+                              std::string_view name, const SharedTiling& tiling) {
+  return MatmulPrinter(*plan, tiling).print(dialect, name);
+}
+
+std::string printMatmulKernel(const Verified<BoundedMatmul>& wrong, Dialect dialect,
+                              std::string_view name, const SharedTiling& tiling) {
+  return MatmulPrinter(wrong->plan, tiling).print(dialect, name);
+}
+
+}  // namespace layoutcheck
