@@ -140,10 +140,18 @@ Transformed broadcast(const Layout& source, const Shape& shape) {
 }
 
 Transformed broadcast(const Layout& source, const Layout& result) {
-  const Shape shape = source.shape();
-  if (auto failure = checkStretch(shape, result.shape())) return *failure;
-  const Layout reads = transforms::mapBases(result, shape, [&](Coordinates& basis) {
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) basis[axis] %= shape[axis];
+  if (auto failure = checkStretch(source.shape(), result.shape())) return *failure;
+  return repeatElements(source, result);
+}
+
+Transformed repeatElements(const Layout& source, const Layout& result) {
+  const Shape from = source.shape();
+  const Shape to = result.shape();
+  if (!std::equal(from.begin(), from.end(), to.begin(), to.end(), std::less_equal())) {
+    return TransformFailure{fmt::format("{} is no multiple of {}", shapeText(to), shapeText(from))};
+  }
+  const Layout reads = transforms::mapBases(result, from, [&](Coordinates& basis) {
+    for (std::size_t axis = 0; axis < from.size(); ++axis) basis[axis] /= to[axis] / from[axis];
   });
   Transformed exact = threadLocal(source, reads);
   if (!exact) return exact;

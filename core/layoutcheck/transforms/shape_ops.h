@@ -25,6 +25,10 @@ Transformed broadcast(const Layout& source, const Shape& shape);
 /// The exact test for a given result: each thread already holds what it repeats.
 Transformed broadcast(const Layout& source, const Layout& result);
 
+/// The same where each element of `source` serves a run of neighbours, as a scale does: each of the
+/// result's sizes is a multiple of the source's.
+Transformed repeatElements(const Layout& source, const Layout& result);
+
 /// Removes `axis`. Threads that lay along it now hold copies, and registers that did are gone. The
 /// map gives the first slot of the thread's own that goes into each result.
 Transformed reduce(const Layout& source, std::int64_t axis);

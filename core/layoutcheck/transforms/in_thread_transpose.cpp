@@ -1,0 +1,35 @@
+#include <fmt/core.h>
+#include <layoutcheck/transforms/detail/columns.h>
+#include <layoutcheck/transforms/in_thread_transpose.h>
+
+#include <algorithm>
+
+namespace layoutcheck {
+
+Transformed inThreadTranspose(const Encoding& encoding, const Shape& shape) {
+  const auto* blocked = encoding.as<BlockedEncoding>();
+  if (!blocked) {
+    return TransformFailure{fmt::format(
+        "only a blocked encoding has a register tile to transpose, not {}", encoding.name())};
+  }
+  if (shape.size() != 2 || encoding.rank() != 2) {
+    return TransformFailure{"an in-thread transpose needs a tensor and an encoding of rank 2"};
+  }
+  const Layout source = toLayout(encoding, shape);
+  const std::span<const Word> old = source.columns(kRegister);
+  const int fastBits = floorLog2(blocked->sizePerThread[blocked->order[0]]);
+  const int tileBits = fastBits + floorLog2(blocked->sizePerThread[blocked->order[1]]);
+
+  // Only the source's own bases are moved, so the result cannot leave the tensor or the thread.
+  Words sourceSlots;
+  for (std::size_t bit = 0; bit < old.size(); ++bit) sourceSlots.push_back(Word{1} << bit);
+  Word* const tile = sourceSlots.begin();
+  std::rotate(tile, tile + fastBits, tile + tileBits);
+  std::stable_partition(tile, tile + tileBits, [&](Word slot) { return combine(old, slot) != 0; });
+
+  Words registers;
+  for (const Word slot : sourceSlots) registers.push_back(combine(old, slot));
+  return {transforms::withRegisters(source, registers), transforms::linearRegisterMap(sourceSlots)};
+}
+
+}  // namespace layoutcheck
