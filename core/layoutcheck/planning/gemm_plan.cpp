@@ -37,16 +37,17 @@ int GemmPlan::accumulatorSlots() const { return instruction.d().slots * repeatsM
 TilePoint GemmPlan::accumulatorAt(int thread, int slot) const {
   const int first = options.threadOffset;
   if (thread < first || thread >= first + mathThreads() || slot < 0 || slot >= accumulatorSlots())
-    throw Error(fmt::format("the accumulator has threads {} to {} and slots 0 to {}, so no slot {} "
-                            "of thread {}",
-                            first, first + mathThreads() - 1, accumulatorSlots() - 1, slot, thread));
+    throw Error(
+        fmt::format("the accumulator has threads {} to {} and slots 0 to {}, so no slot {} "
+                    "of thread {}",
+                    first, first + mathThreads() - 1, accumulatorSlots() - 1, slot, thread));
   const int slots = instruction.d().slots;
-  return accumulator(thread - first, slot % slots, slot / slots / repeatsN, slot / slots % repeatsN);
+  return accumulator(thread - first, slot % slots, slot / slots / repeatsN,
+                     slot / slots % repeatsN);
 }
 
 std::optional<Layout> GemmPlan::accumulatorLayout() const {
-  if (!isPowerOfTwo(options.tileM) || !isPowerOfTwo(options.tileN))
-    return std::nullopt;
+  if (!isPowerOfTwo(options.tileM) || !isPowerOfTwo(options.tileN)) return std::nullopt;
   const auto basesOf = [&](int size, int threadUnit, int slotUnit) {
     std::vector<Coordinates> bases;
     for (int bit = 1; bit < size; bit *= 2) {

@@ -30,10 +30,10 @@ struct GemmProblem {
   ElementType bType = ElementType::F16;
   ElementType accumulatorType = ElementType::F32;
   ElementType cType = ElementType::F16;
-  bool sparse = false;          ///< A is stored as its m x k/2 kept values, and metadata
-  bool transposeA = false;      ///< A is stored k x m
-  bool transposeB = true;       ///< B is stored n x k
-  bool clearAccumulator = true; ///< false computes C += A B
+  bool sparse = false;           ///< A is stored as its m x k/2 kept values, and metadata
+  bool transposeA = false;       ///< A is stored k x m
+  bool transposeB = true;        ///< B is stored n x k
+  bool clearAccumulator = true;  ///< false computes C += A B
 
   /// The columns of A that are stored for `denseK` of the product's.
   [[nodiscard]] int storedK(int denseK) const { return sparse ? denseK / 2 : denseK; }
@@ -44,24 +44,24 @@ struct GemmOptions {
   int tileM = 0;
   int tileN = 0;
   int tileK = 0;
-  int warps = 0; ///< that multiply; wgmma kernels have a producer warpgroup besides
+  int warps = 0;  ///< that multiply; wgmma kernels have a producer warpgroup besides
   std::optional<WarpPolicy> policy = {};
-  std::optional<Family> family = {}; ///< Wgmma, Mma or Mfma
-  int kPack = 1;                     ///< CDNA: 2 feeds two instructions from one wider read
-  int threadOffset = 0;              ///< the first thread that multiplies
+  std::optional<Family> family = {};  ///< Wgmma, Mma or Mfma
+  int kPack = 1;                      ///< CDNA: 2 feeds two instructions from one wider read
+  int threadOffset = 0;               ///< the first thread that multiplies
   int stages = 0;
-  int clusterM = 0; ///< wgmma: blocks that share their loads by multicast
+  int clusterM = 0;  ///< wgmma: blocks that share their loads by multicast
   int clusterN = 0;
-  int band = 0; ///< rows of clusters that the block order walks together
+  int band = 0;  ///< rows of clusters that the block order walks together
 };
 
 /// A tile moves between global and shared memory in boxes: by TMA, or 4 to 16 bytes by one thread.
 struct TileCopy {
   int boxRows = 0;
   int boxColumns = 0;
-  int parts = 1;  ///< blocks of a cluster that each fetch a part for all of them
-  int boxes = 0;  ///< in each part
-  TileMap origin; ///< (box, part) to its first element
+  int parts = 1;   ///< blocks of a cluster that each fetch a part for all of them
+  int boxes = 0;   ///< in each part
+  TileMap origin;  ///< (box, part) to its first element
 };
 
 enum class ReadKind : std::uint8_t { Vector, Ldmatrix, LdmatrixTrans, Descriptor };
@@ -70,42 +70,43 @@ enum class ReadKind : std::uint8_t { Vector, Ldmatrix, LdmatrixTrans, Descriptor
 struct TileDescriptor {
   int mnStride = 0;
   int kStride = 0;
-  IndexMap start; ///< (thread, repeat, step) to a byte offset in the tile
+  IndexMap start;  ///< (thread, repeat, step) to a byte offset in the tile
 };
 
 /// The way of A or B from global memory to the instruction.
 struct GemmOperand {
-  bool kMajor = true; ///< the tile's rows run along K; otherwise along M or N
+  bool kMajor = true;  ///< the tile's rows run along K; otherwise along M or N
   SharedTile shared;
-  int stageOffset = 0; ///< bytes from the start of a stage
+  int stageOffset = 0;  ///< bytes from the start of a stage
   TileCopy copy;
 
   ReadKind read = ReadKind::Vector;
-  int readSlots = 0;         ///< consecutive slots that one read fills
-  TileMap address;           ///< (thread, read, repeat, step) to the element that it points at
-  TileDescriptor descriptor; ///< in place of those two, for ReadKind::Descriptor
+  int readSlots = 0;          ///< consecutive slots that one read fills
+  TileMap address;            ///< (thread, read, repeat, step) to the element that it points at
+  TileDescriptor descriptor;  ///< in place of those two, for ReadKind::Descriptor
 };
 
-/// The 2-bit indices of one tile of A are a block of 32-bit words, alike in global and shared memory.
+/// The 2-bit indices of one tile of A are a block of 32-bit words, alike in global and shared
+/// memory.
 struct GemmMetadata {
-  static constexpr int kFields = 16; ///< in a word
+  static constexpr int kFields = 16;  ///< in a word
 
   int words = 0;
   int stageOffset = 0;
-  int selectors = 1; ///< consecutive steps that share a register, under selectors 0, 1, ...
-  TileMap element;   ///< (word, field) to the (m, stored k) that the field places
-  IndexMap word;     ///< (thread, repeat, step / selectors) to the word that it loads
+  int selectors = 1;  ///< consecutive steps that share a register, under selectors 0, 1, ...
+  TileMap element;    ///< (word, field) to the (m, stored k) that the field places
+  IndexMap word;      ///< (thread, repeat, step / selectors) to the word that it loads
 };
 
 /// 16-bit results leave a wgmma kernel in chunks: by stmatrix into a warp's buffer, then by TMA.
 struct StagedStore {
-  static constexpr int kSlots = 8; ///< that one stmatrix takes from each thread
+  static constexpr int kSlots = 8;  ///< that one stmatrix takes from each thread
 
-  SharedTile buffer; ///< holds one chunk
-  int buffers = 0;   ///< for each warp
-  int offset = 0;    ///< of the first buffer, in shared memory
-  TileMap address;   ///< (thread, store) to the element of the buffer that it points at
-  TileMap origin;    ///< (thread, chunk, repeat along M, repeat along N) to the chunk's corner
+  SharedTile buffer;  ///< holds one chunk
+  int buffers = 0;    ///< for each warp
+  int offset = 0;     ///< of the first buffer, in shared memory
+  TileMap address;    ///< (thread, store) to the element of the buffer that it points at
+  TileMap origin;     ///< (thread, chunk, repeat along M, repeat along N) to the chunk's corner
 
   [[nodiscard]] int chunkSlots() const { return buffer.rows * buffer.columns / 32; }
 };
@@ -114,35 +115,35 @@ struct StagedStore {
 struct OrderSegment {
   int count = 0;
   int firstRow = 0;
-  TileMap place; ///< a position in the run, to a cluster's row (less `firstRow`) and column
+  TileMap place;  ///< a position in the run, to a cluster's row (less `firstRow`) and column
 };
 
 /// In every map, `thread` counts from `options.threadOffset`. A warp, or a warpgroup, repeats the
 /// instruction along M and N. A step is `options.kPack` instructions along K.
 struct GemmPlan {
   GemmProblem problem;
-  GemmOptions options; ///< with every choice made
+  GemmOptions options;  ///< with every choice made
   Instruction instruction;
   WarpPartition partition;
   int repeatsM = 0;
   int repeatsN = 0;
   int steps = 0;
 
-  TileMap accumulator; ///< (thread, slot, repeat along M, repeat along N) to (m, n)
-  int storeSlots = 1;  ///< consecutive slots that are neighbours in a row of C
+  TileMap accumulator;  ///< (thread, slot, repeat along M, repeat along N) to (m, n)
+  int storeSlots = 1;   ///< consecutive slots that are neighbours in a row of C
   GemmOperand a;
   GemmOperand b;
   std::optional<GemmMetadata> metadata;
   std::optional<StagedStore> stagedStore;
 
   int stageBytes = 0;
-  int barrierOffset = 0; ///< wgmma: two 8-byte barriers a stage
+  int barrierOffset = 0;  ///< wgmma: two 8-byte barriers a stage
   int sharedBytes = 0;
 
-  TileMap clusterPlace; ///< a block's rank, to its row and column in the cluster
+  TileMap clusterPlace;  ///< a block's rank, to its row and column in the cluster
   std::vector<OrderSegment> order;
 
-  std::vector<std::string> remarks; ///< why a faster choice was passed over
+  std::vector<std::string> remarks;  ///< why a faster choice was passed over
 
   [[nodiscard]] bool usesWgmma() const { return instruction.family == Family::Wgmma; }
   /// Threads that multiply.
@@ -172,4 +173,4 @@ struct GemmPlan {
 /// Throws Error with the reason, and with what would work, if the request cannot be met.
 GemmPlan planGemm(const GemmProblem& problem, const GemmOptions& options = {});
 
-} // namespace layoutcheck
+}  // namespace layoutcheck

@@ -24,9 +24,10 @@ void checkGemmTypes(const GemmProblem& problem) {
   const bool narrows =
       problem.accumulatorType == F32 && (problem.cType == F16 || problem.cType == BF16);
   if (problem.cType != problem.accumulatorType && !narrows)
-    throw Error(fmt::format("C must have the accumulator's type, {}, or be f16 or bf16 from f32; "
-                            "not {}",
-                            typeName(problem.accumulatorType), typeName(problem.cType)));
+    throw Error(
+        fmt::format("C must have the accumulator's type, {}, or be f16 or bf16 from f32; "
+                    "not {}",
+                    typeName(problem.accumulatorType), typeName(problem.cType)));
 }
 
 void checkGemmProblem(const GemmProblem& problem) {

@@ -12,17 +12,15 @@ int IndexMap::operator()(int first, int second, int third, int fourth) const {
     if (digit.argument < 0 || digit.argument > 3 || digit.divisor < 1 || digit.radix < 1)
       throw Error("an index map has a malformed digit");
     sum += std::int64_t{arguments[digit.argument] / digit.divisor % digit.radix} * digit.stride;
-    if (!std::in_range<int>(sum))
-      throw Error("an index map overflows 32 bits");
+    if (!std::in_range<int>(sum)) throw Error("an index map overflows 32 bits");
   }
   return static_cast<int>(sum);
 }
 
 int SharedTile::offset(TilePoint point) const {
-  if (swizzleShift < 0 || swizzleShift > 30)
-    throw Error("a swizzle must shift by 0 to 30 bits");
+  if (swizzleShift < 0 || swizzleShift > 30) throw Error("a swizzle must shift by 0 to 30 bits");
   const int plain = unswizzled(point.row, point.column);
   return plain ^ (plain >> swizzleShift & swizzleMask);
 }
 
-} // namespace layoutcheck
+}  // namespace layoutcheck

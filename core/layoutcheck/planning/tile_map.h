@@ -17,7 +17,7 @@ namespace layoutcheck {
 
 /// `argument / divisor % radix * stride`
 struct Digit {
-  int argument = 0; ///< its position, from 0 to 3
+  int argument = 0;  ///< its position, from 0 to 3
   int divisor = 1;
   int radix = 1;
   int stride = 1;
@@ -51,12 +51,12 @@ struct TileMap {
 /// each row by row. Then higher bits of the byte offset are XORed into lower ones.
 struct SharedTile {
   int rows = 0;
-  int columns = 0; ///< neighbours in a row are neighbours in global memory
+  int columns = 0;  ///< neighbours in a row are neighbours in global memory
   int elementBytes = 0;
-  int panelBytes = 0;  ///< of one row of one panel
-  IndexMap unswizzled; ///< (row, column) to a byte offset
+  int panelBytes = 0;   ///< of one row of one panel
+  IndexMap unswizzled;  ///< (row, column) to a byte offset
   int swizzleShift = 0;
-  int swizzleMask = 0; ///< the offset is XORed with `offset >> swizzleShift & swizzleMask`
+  int swizzleMask = 0;  ///< the offset is XORed with `offset >> swizzleShift & swizzleMask`
 
   [[nodiscard]] int bytes() const { return rows * columns * elementBytes; }
   /// As TMA and wgmma name the swizzle of such panels: 0, 32, 64 or 128.
@@ -65,4 +65,4 @@ struct SharedTile {
   [[nodiscard]] int offset(TilePoint point) const;
 };
 
-} // namespace layoutcheck
+}  // namespace layoutcheck

@@ -16,7 +16,8 @@
 namespace layoutcheck {
 
 struct GemmProof {
-  /// One for each obligation that applies. Each rests on those before, so a refuted one is the last.
+  /// One for each obligation that applies. Each rests on those before, so a refuted one is the
+  /// last.
   std::vector<Result> results;
   std::optional<Verified<GemmPlan>> plan;  ///< If all are proved.
 };

@@ -15,7 +15,8 @@ struct TileShape {
 
 /// Waves of blocks times the time of one, which is its multiplies or, if that is more, its loads.
 double estimatedTime(const GemmProblem& problem, TileShape tile) {
-  const std::int64_t tiles = std::int64_t{divideUp(problem.m, tile.m)} * divideUp(problem.n, tile.n);
+  const std::int64_t tiles =
+      std::int64_t{divideUp(problem.m, tile.m)} * divideUp(problem.n, tile.n);
   const std::int64_t waves = (tiles + kMultiprocessors - 1) / kMultiprocessors;
   const int multiplies = problem.storedK(tile.m * tile.n);
   const int loads = 80 * (problem.storedK(tile.m) + tile.n);

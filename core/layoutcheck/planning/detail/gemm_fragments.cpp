@@ -21,14 +21,14 @@ std::vector<TilePoint> metadataTable(const Instruction& instruction, int selecto
 void planAccumulator(GemmPlan& plan) {
   const IssueGrid grid(plan);
   const Operand& d = plan.instruction.d();
-  plan.accumulator = fitTileMap(
-      {grid.threadRadices(), binaryRadices(d.slots), {plan.repeatsM}, {plan.repeatsN}},
-      [&](Arguments at) {
-        const auto [thread, slot, repeatM, repeatN] = at;
-        const Cell cell = d.cell(grid.laneOf(thread), slot);
-        return TilePoint{grid.firstM(thread, repeatM) + cell.row,
-                         grid.firstN(thread, repeatN) + cell.column};
-      });
+  plan.accumulator =
+      fitTileMap({grid.threadRadices(), binaryRadices(d.slots), {plan.repeatsM}, {plan.repeatsN}},
+                 [&](Arguments at) {
+                   const auto [thread, slot, repeatM, repeatN] = at;
+                   const Cell cell = d.cell(grid.laneOf(thread), slot);
+                   return TilePoint{grid.firstM(thread, repeatM) + cell.row,
+                                    grid.firstN(thread, repeatN) + cell.column};
+                 });
   plan.storeSlots = d.cell(0, 1) == Cell{0, 0, 1} ? 2 : 1;
 }
 

@@ -25,11 +25,10 @@ bool hasTypesOf(const CatalogEntry& entry, const GemmProblem& problem) {
 
 [[noreturn]] void refuseTypes(const GemmPlan& plan) {
   const GemmProblem& problem = plan.problem;
-  throw Error(fmt::format("{} has no {}{} for {} times {} into {}", problem.target.name,
-                          problem.sparse ? "sparse " : "",
-                          familyName(plan.options.family.value_or(Family::Mma)),
-                          typeName(problem.aType), typeName(problem.bType),
-                          typeName(problem.accumulatorType)));
+  throw Error(fmt::format(
+      "{} has no {}{} for {} times {} into {}", problem.target.name,
+      problem.sparse ? "sparse " : "", familyName(plan.options.family.value_or(Family::Mma)),
+      typeName(problem.aType), typeName(problem.bType), typeName(problem.accumulatorType)));
 }
 
 /// The family's instructions that have the problem's types, and `m` rows.
@@ -82,9 +81,10 @@ void chooseWgmma(GemmPlan& plan) {
   const int bits = bitWidth(problem.accumulatorType);
   const int held = options.tileM * options.tileN / plan.mathThreads() * bits / 32;
   if (held + kWorkingRegisters > plan.mathRegisters())
-    throw Error(fmt::format("wgmma cannot spill, and {} accumulator registers a thread leave too "
-                            "few of its {}: use a smaller tile",
-                            held, plan.mathRegisters()));
+    throw Error(
+        fmt::format("wgmma cannot spill, and {} accumulator registers a thread leave too "
+                    "few of its {}: use a smaller tile",
+                    held, plan.mathRegisters()));
   const int share = options.tileN / plan.partition.n;
   std::erase_if(entries, [&](const CatalogEntry& entry) {
     // The assembler holds one instruction's operands to the budget at launch.
@@ -134,9 +134,10 @@ void chooseInstruction(GemmPlan& plan) {
   plan.repeatsN = options.tileN / plan.partition.n / instruction.n;
   plan.steps = options.tileK / (instruction.k * options.kPack);
   if (plan.accumulatorSlots() > kMaxAccumulatorSlots)
-    throw Error(fmt::format("each thread would hold {} accumulators, and {} is the limit: use more "
-                            "warps or a smaller tile",
-                            plan.accumulatorSlots(), kMaxAccumulatorSlots));
+    throw Error(
+        fmt::format("each thread would hold {} accumulators, and {} is the limit: use more "
+                    "warps or a smaller tile",
+                    plan.accumulatorSlots(), kMaxAccumulatorSlots));
 }
 
 IssueGrid::IssueGrid(const GemmPlan& plan)

@@ -51,7 +51,8 @@ void planSharedMemory(GemmPlan& plan) {
   plan.stagedStore = planStagedStore(plan);
   const Target& target = plan.problem.target;
   const int limit = target.sharedBytes;
-  const int bufferBytes = plan.stagedStore ? plan.stagedStore->buffer.bytes() * plan.options.warps : 0;
+  const int bufferBytes =
+      plan.stagedStore ? plan.stagedStore->buffer.bytes() * plan.options.warps : 0;
   const int stageCost = plan.stageBytes + (plan.usesWgmma() ? kStageBarrierBytes : 0);
   const int fewest = plan.usesWgmma() ? 2 : 1;
 
@@ -62,10 +63,11 @@ void planSharedMemory(GemmPlan& plan) {
   }
   if (stages < fewest) throw Error("a producer and its consumers need at least 2 stages");
   if (stages * stageCost > limit)
-    throw Error(fmt::format("{} stage{} of {} bytes would not fit the {} bytes of shared memory "
-                            "that {} gives a block: use a smaller tile{}",
-                            stages, stages == 1 ? "" : "s", stageCost, limit, target.name,
-                            stages > fewest ? " or fewer stages" : ""));
+    throw Error(
+        fmt::format("{} stage{} of {} bytes would not fit the {} bytes of shared memory "
+                    "that {} gives a block: use a smaller tile{}",
+                    stages, stages == 1 ? "" : "s", stageCost, limit, target.name,
+                    stages > fewest ? " or fewer stages" : ""));
 
   plan.barrierOffset = stages * plan.stageBytes;
   if (plan.stagedStore) {

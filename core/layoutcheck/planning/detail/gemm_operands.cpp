@@ -51,9 +51,10 @@ class OperandPlanner {
         if (panelBytes >= copyBytes && extent_.column * elementBytes_ % panelBytes == 0 &&
             findSwizzle(reads, copyBytes, panelBytes))
           return operand_;
-    throw Error(fmt::format("found no shared layout without bank conflicts for a {}x{} tile of {}: "
-                            "make its rows a multiple of {} elements",
-                            extent_.row, extent_.column, isA_ ? "A" : "B", 64 / elementBytes_));
+    throw Error(
+        fmt::format("found no shared layout without bank conflicts for a {}x{} tile of {}: "
+                    "make its rows a multiple of {} elements",
+                    extent_.row, extent_.column, isA_ ? "A" : "B", 64 / elementBytes_));
   }
 
  private:
@@ -133,7 +134,8 @@ class OperandPlanner {
         for (int read = 0; read < stepSlots() / operand_.readSlots; ++read) {
           std::vector<TilePoint>& points = reads.emplace_back();
           for (int lane = 0; lane < pointing; ++lane)
-            points.push_back(operand_.address(first + lane, read, issue % repeats_, issue / repeats_));
+            points.push_back(
+                operand_.address(first + lane, read, issue % repeats_, issue / repeats_));
         }
       }
     }
@@ -159,15 +161,18 @@ class OperandPlanner {
   }
 
   /// Tries each XOR of one run of higher bits into the bits just above a copy's width.
-  bool findSwizzle(const std::vector<std::vector<TilePoint>>& reads, int copyBytes, int panelBytes) {
+  bool findSwizzle(const std::vector<std::vector<TilePoint>>& reads, int copyBytes,
+                   int panelBytes) {
     SharedTile& shared = operand_.shared;
     shared = panelledTile(extent_.row, extent_.column, elementBytes_, panelBytes);
     cutIntoBoxes(1, copyBytes / elementBytes_, 1);
     const bool vector = operand_.read == ReadKind::Vector;
     const auto readIsFree = [&](const std::vector<TilePoint>& points) {
-      return conflictFree(points, vector ? SharedAccess::Load : SharedAccess::LoadMatrix, vector ? readBytes() : 16);
+      return conflictFree(points, vector ? SharedAccess::Load : SharedAccess::LoadMatrix,
+                          vector ? readBytes() : 16);
     };
-    for (int bits = 0; copyBytes << bits <= 256 && shared.bytes() % (copyBytes << bits) == 0; ++bits) {
+    for (int bits = 0; copyBytes << bits <= 256 && shared.bytes() % (copyBytes << bits) == 0;
+         ++bits) {
       for (int shift = bits; shift <= (bits == 0 ? 0 : 10); ++shift) {
         shared.swizzleShift = shift;
         shared.swizzleMask = ((1 << bits) - 1) * copyBytes;
@@ -195,10 +200,10 @@ class OperandPlanner {
   void planBoxes() {
     const int parts = isA_ ? plan_.options.clusterN : plan_.options.clusterM;
     if (extent_.row % (parts * kAtomRows) != 0)
-      throw Error(fmt::format("{} blocks of a cluster share each {}x{} tile of {}, so its rows must "
-                              "be a multiple of {}",
-                              parts, extent_.row, extent_.column, isA_ ? "A" : "B",
-                              parts * kAtomRows));
+      throw Error(
+          fmt::format("{} blocks of a cluster share each {}x{} tile of {}, so its rows must "
+                      "be a multiple of {}",
+                      parts, extent_.row, extent_.column, isA_ ? "A" : "B", parts * kAtomRows));
     int boxRows = kMaxBoxRows;
     while (extent_.row / parts % boxRows != 0) boxRows -= kAtomRows;
     cutIntoBoxes(boxRows, operand_.shared.panelBytes / elementBytes_, parts);

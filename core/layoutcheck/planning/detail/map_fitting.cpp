@@ -12,16 +12,14 @@ void appendDigit(std::vector<Digit>& digits, Digit digit) {
       return;
     }
   }
-  if (digit.stride != 0)
-    digits.push_back(digit);
+  if (digit.stride != 0) digits.push_back(digit);
 }
 
-} // namespace
+}  // namespace
 
 Radices binaryRadices(int size) {
   Radices radices;
-  for (; size > 1 && size % 2 == 0; size /= 2)
-    radices.push_back(2);
+  for (; size > 1 && size % 2 == 0; size /= 2) radices.push_back(2);
   radices.push_back(size);
   return radices;
 }
@@ -37,8 +35,7 @@ IndexMap fitIndexMap(const std::vector<Radices>& arguments,
   for (int argument = 0; argument < static_cast<int>(arguments.size()); ++argument) {
     int divisor = 1;
     for (const int radix : arguments[argument]) {
-      if (radix == 1)
-        continue;
+      if (radix == 1) continue;
       Arguments unit{};
       unit[argument] = divisor;
       appendDigit(map.digits, {argument, divisor, radix, function(unit)});
@@ -54,4 +51,4 @@ TileMap fitTileMap(const std::vector<Radices>& arguments,
           fitIndexMap(arguments, [&](Arguments at) { return function(at).column; })};
 }
 
-} // namespace layoutcheck::tiling
+}  // namespace layoutcheck::tiling

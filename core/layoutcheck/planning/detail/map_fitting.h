@@ -23,4 +23,4 @@ IndexMap fitIndexMap(const std::vector<Radices>& arguments,
 TileMap fitTileMap(const std::vector<Radices>& arguments,
                    const std::function<TilePoint(Arguments)>& function);
 
-} // namespace layoutcheck::tiling
+}  // namespace layoutcheck::tiling

@@ -75,7 +75,8 @@ std::vector<std::int64_t> readAddresses(const GemmPlan& plan, const GemmSide& si
   const int width = vector ? bytes : 16;
   std::vector<std::int64_t> addresses(plan.instruction.lanes, -1);
   for (int lane = 0; lane < (vector ? plan.instruction.lanes : 2 * bytes); ++lane) {
-    const int offset = operand.shared.offset(operand.address(firstThread + lane, read, repeat, step));
+    const int offset =
+        operand.shared.offset(operand.address(firstThread + lane, read, repeat, step));
     demand(offset >= 0 && offset <= operand.shared.bytes() - width && offset % width == 0,
            "thread {} reads {} bytes of {} at offset {}, which is unaligned or outside the tile",
            firstThread + lane, width, side.name, offset);
@@ -85,9 +86,9 @@ std::vector<std::int64_t> readAddresses(const GemmPlan& plan, const GemmSide& si
 }
 
 Instruction matrixCopy(const Target& target, Family family, int matrices, bool transposed) {
-  return findInstruction(fmt::format("{}.m8n8.x{}{}.b16", familyName(family), matrices,
-                                     transposed ? ".trans" : ""),
-                         target.name);
+  return findInstruction(
+      fmt::format("{}.m8n8.x{}{}.b16", familyName(family), matrices, transposed ? ".trans" : ""),
+      target.name);
 }
 
 std::vector<Holder> matrixCopySources(const Instruction& copy) {
@@ -99,7 +100,8 @@ std::vector<Holder> matrixCopySources(const Instruction& copy) {
   return sources;
 }
 
-OperandReader::OperandReader(const GemmPlan& plan, const GemmSide& side) : plan_(plan), side_(side) {
+OperandReader::OperandReader(const GemmPlan& plan, const GemmSide& side)
+    : plan_(plan), side_(side) {
   const GemmOperand& operand = side.operand;
   const int elementBytes = operand.shared.elementBytes;
   demand((operand.read == ReadKind::Descriptor) == plan.usesWgmma(),
@@ -107,7 +109,8 @@ OperandReader::OperandReader(const GemmPlan& plan, const GemmSide& side) : plan_
   if (plan.usesWgmma()) {
     demand(operand.kMajor || elementBytes == 2, "wgmma transposes only 16-bit operands");
     const Operand atom =
-        sharedAtom(operand.shared.swizzleBytes(), 8 * elementBytes, !operand.kMajor).operand("memory");
+        sharedAtom(operand.shared.swizzleBytes(), 8 * elementBytes, !operand.kMajor)
+            .operand("memory");
     atomOffsets_ = invertAtom(atom);
     atomExtent_ = {atom.rows(), atom.columns()};
     return;
@@ -132,9 +135,9 @@ OperandReader::OperandReader(const GemmPlan& plan, const GemmSide& side) : plan_
     return;
   }
   const int perPair = 2 / elementBytes;
-  for (const Holder source : matrixCopySources(
-           matrixCopy(plan.problem.target, Family::Ldmatrix, operand.readSlots * elementBytes / 4,
-                      operand.read == ReadKind::LdmatrixTrans)))
+  for (const Holder source : matrixCopySources(matrixCopy(plan.problem.target, Family::Ldmatrix,
+                                                          operand.readSlots * elementBytes / 4,
+                                                          operand.read == ReadKind::LdmatrixTrans)))
     for (int part = 0; part < perPair; ++part)
       sources_.push_back({source.thread, source.slot * perPair + part});
 }
@@ -159,16 +162,18 @@ void OperandReader::describe(int firstThread, int repeat, int step, std::vector<
   for (int thread = firstThread; thread < firstThread + plan_.instruction.threads; ++thread)
     demand(descriptor.start(thread, repeat, step) == start,
            "threads {} and {} of one warpgroup give different descriptors", firstThread, thread);
-  // The swizzle works on address bits, so atoms are aligned. A start may move along their first row.
+  // The swizzle works on address bits, so atoms are aligned. A start may move along their first
+  // row.
   const int atomBytes = 8 * operand.shared.panelBytes;
   for (const int bytes : {start - start % atomBytes, descriptor.mnStride, descriptor.kStride})
     demand(bytes >= 0 && bytes < kDescriptorReach && bytes % atomBytes == 0,
            "a descriptor of {} cannot hold the offset {}", side_.name, bytes);
   const int firstK = start % atomBytes / operand.shared.elementBytes;
   const bool staysInAtom = start % 16 == 0 && firstK + side_.atomK <= atomExtent_.column;
-  demand(start >= 0 && (operand.kMajor && operand.shared.swizzleBytes() != 0 ? staysInAtom
-                                                                             : start % atomBytes == 0),
-         "a descriptor of {} cannot start at offset {}", side_.name, start);
+  demand(
+      start >= 0 && (operand.kMajor && operand.shared.swizzleBytes() != 0 ? staysInAtom
+                                                                          : start % atomBytes == 0),
+      "a descriptor of {} cannot start at offset {}", side_.name, start);
 
   const auto [atomMn, atomK] = atomExtent_;
   for (int mn = 0; mn < side_.atomMn; ++mn)

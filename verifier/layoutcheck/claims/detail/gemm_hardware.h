@@ -57,9 +57,9 @@ class OperandReader {
   const GemmPlan& plan_;
   GemmSide side_;
   int reads_ = 0;
-  std::vector<TilePoint> cells_;   ///< (mn, k) of each slot of each lane of the instruction
-  std::vector<Holder> sources_;    ///< each slot of one read: whose address, and elements past it
-  std::vector<int> atomOffsets_;   ///< (mn, k) of a descriptor's atom, row by row
+  std::vector<TilePoint> cells_;  ///< (mn, k) of each slot of each lane of the instruction
+  std::vector<Holder> sources_;   ///< each slot of one read: whose address, and elements past it
+  std::vector<int> atomOffsets_;  ///< (mn, k) of a descriptor's atom, row by row
   TilePoint atomExtent_;
 };
 

@@ -33,7 +33,10 @@ void demand(bool holds, fmt::format_string<Values...> otherwise, Values&&... val
 class ExactCover {
  public:
   ExactCover(std::string what, int rows, int columns)
-      : what_(std::move(what)), rows_(rows), columns_(columns), seen_(std::size_t(rows) * columns) {}
+      : what_(std::move(what)),
+        rows_(rows),
+        columns_(columns),
+        seen_(std::size_t(rows) * columns) {}
 
   void visit(TilePoint point) {
     const auto [row, column] = point;
@@ -55,7 +58,8 @@ class ExactCover {
   std::vector<bool> seen_;
 };
 
-/// The element that starts at each multiple of the element's size. Throws unless that is a bijection.
+/// The element that starts at each multiple of the element's size. Throws unless that is a
+/// bijection.
 std::vector<TilePoint> invertSharedTile(const SharedTile& tile, std::string_view name);
 
 }  // namespace layoutcheck::claims

@@ -16,13 +16,16 @@ struct GemmFeed {
 class GemmFeeds {
  public:
   GemmFeeds(const GemmPlan& plan, const GemmSide& side)
-      : side_(side), reader_(plan, side), elements_(invertSharedTile(side.operand.shared, side.name)) {}
+      : side_(side),
+        reader_(plan, side),
+        elements_(invertSharedTile(side.operand.shared, side.name)) {}
 
   /// Throws unless the instruction's rows and columns are rows and columns of the tile.
   GemmFeed at(int firstThread, int repeat) const {
     const std::vector<int> offsets = reader_.offsets(firstThread, repeat);
     const auto fed = [&](int mn, int k) {
-      return side_.orient(elements_[offsets[mn * side_.tileK + k] / side_.operand.shared.elementBytes]);
+      return side_.orient(
+          elements_[offsets[mn * side_.tileK + k] / side_.operand.shared.elementBytes]);
     };
     GemmFeed feed;
     for (int mn = 0; mn < side_.atomMn; ++mn) feed.mn.push_back(fed(mn, 0).row);
@@ -67,7 +70,8 @@ void demandAccumulated(const GemmPlan& plan, int firstThread, TilePoint repeat, 
   for (int lane = 0; lane < plan.instruction.threads; ++lane) {
     for (int slot = 0; slot < d.slots; ++slot) {
       const Cell cell = d.cell(lane, slot);
-      const TilePoint stored = plan.accumulator(firstThread + lane, slot, repeat.row, repeat.column);
+      const TilePoint stored =
+          plan.accumulator(firstThread + lane, slot, repeat.row, repeat.column);
       demand(stored == TilePoint{a.mn[cell.row], b.mn[cell.column]},
              "slot {} of thread {} sums ({}, {}) of C, but is stored at ({}, {})", slot,
              firstThread + lane, a.mn[cell.row], b.mn[cell.column], stored.row, stored.column);
@@ -95,7 +99,8 @@ void demandMetadataInBounds(const GemmPlan& plan) {
   demand(metadata.words % (4 * plan.options.clusterN) == 0 && plan.steps % metadata.selectors == 0,
          "the metadata must be copied in 16-byte pieces, and its selectors must divide the steps");
   for (int at = 0; at < metadata.words * GemmMetadata::kFields; ++at) {
-    const auto [row, column] = metadata.element(at / GemmMetadata::kFields, at % GemmMetadata::kFields);
+    const auto [row, column] =
+        metadata.element(at / GemmMetadata::kFields, at % GemmMetadata::kFields);
     demand(row >= 0 && row < plan.options.tileM && column >= 0 && column < plan.options.tileK / 2,
            "the metadata has a field for ({}, {}), outside A's tile", row, column);
   }
@@ -103,8 +108,8 @@ void demandMetadataInBounds(const GemmPlan& plan) {
   for (int thread = 0; thread < plan.mathThreads(); ++thread) {
     for (int load = 0; load < plan.repeatsM * runs; ++load) {
       const int word = metadata.word(thread, load / runs, load % runs);
-      demand(word >= 0 && word < metadata.words, "thread {} loads word {} of {} of metadata", thread,
-             word, metadata.words);
+      demand(word >= 0 && word < metadata.words, "thread {} loads word {} of {} of metadata",
+             thread, word, metadata.words);
     }
   }
 }

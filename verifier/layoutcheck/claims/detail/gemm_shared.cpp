@@ -19,7 +19,8 @@ void demandCopyFills(const GemmPlan& plan, const GemmSide& side) {
       const TilePoint origin = copy.origin(box, part);
       const int start = tile.offset(origin);
       for (int at = 0; at < static_cast<int>(offsets.size()); ++at) {
-        const TilePoint point{origin.row + at / copy.boxColumns, origin.column + at % copy.boxColumns};
+        const TilePoint point{origin.row + at / copy.boxColumns,
+                              origin.column + at % copy.boxColumns};
         cover.visit(point);
         demand(start + offsets[at] == tile.offset(point),
                "the copy puts ({}, {}) of {} at offset {}, but the layout has it at {}", point.row,
@@ -54,7 +55,8 @@ void demandCoreMatricesFree(const GemmPlan& plan, const GemmSide& side) {
   const SharedTile& tile = side.operand.shared;
   for (int row = 0; row < tile.rows; row += 8)
     for (int column = 0; column < tile.columns; column += 16 / tile.elementBytes)
-      demandNoConflict(plan, SharedAccess::LoadMatrix, 16, side.name, warpOffsets(plan, [&](int lane) {
+      demandNoConflict(plan, SharedAccess::LoadMatrix, 16, side.name,
+                       warpOffsets(plan, [&](int lane) {
                          return lane < 8 ? tile.offset({row + lane, column}) : -1;
                        }));
 }
@@ -64,8 +66,8 @@ void demandWarpAccessesFree(const GemmPlan& plan, const GemmSide& side) {
   const SharedTile& tile = operand.shared;
   const int lanes = plan.instruction.lanes;
   for (int first = 0; first < operand.copy.boxes; first += lanes)
-    demandNoConflict(plan, SharedAccess::Store, operand.copy.boxColumns * tile.elementBytes, side.name,
-                     warpOffsets(plan, [&](int lane) {
+    demandNoConflict(plan, SharedAccess::Store, operand.copy.boxColumns * tile.elementBytes,
+                     side.name, warpOffsets(plan, [&](int lane) {
                        const int box = first + lane;
                        return box < operand.copy.boxes ? tile.offset(operand.copy.origin(box)) : -1;
                      }));
@@ -105,7 +107,8 @@ std::vector<TilePoint> stagedPlaces(const GemmPlan& plan, int firstThread) {
       const std::int64_t address = addresses[sources[at].thread];
       demand(address >= 0 && address < buffer.bytes() && address % 16 == 0,
              "stmatrix writes at offset {}, which is unaligned or outside the buffer", address);
-      places[at / kSlots * slots + store * kSlots + at % kSlots] = taken[address / 2 + sources[at].slot];
+      places[at / kSlots * slots + store * kSlots + at % kSlots] =
+          taken[address / 2 + sources[at].slot];
     }
   }
   return places;
@@ -119,8 +122,8 @@ std::vector<TilePoint> invertSharedTile(const SharedTile& tile, std::string_view
     for (int column = 0; column < tile.columns; ++column) {
       const int offset = tile.offset({row, column});
       demand(offset >= 0 && offset < tile.bytes() && offset % tile.elementBytes == 0,
-             "({}, {}) of {} lies at offset {}, which is unaligned or outside the tile", row, column,
-             name, offset);
+             "({}, {}) of {} lies at offset {}, which is unaligned or outside the tile", row,
+             column, name, offset);
       TilePoint& element = elements[offset / tile.elementBytes];
       demand(element.row < 0, "({}, {}) and ({}, {}) of {} both lie at offset {}", element.row,
              element.column, row, column, name, offset);
@@ -173,11 +176,13 @@ void proveGemmBanks(const GemmPlan& plan) {
   const int stores = plan.stagedStore ? plan.stagedStore->chunkSlots() / StagedStore::kSlots : 0;
   for (int first = 0; first < plan.mathThreads(); first += plan.instruction.lanes) {
     for (int load = 0; load < plan.repeatsM * runs; ++load)
-      demandNoConflict(plan, SharedAccess::Load, 4, "the metadata", warpOffsets(plan, [&](int lane) {
+      demandNoConflict(plan, SharedAccess::Load, 4, "the metadata",
+                       warpOffsets(plan, [&](int lane) {
                          return 4 * plan.metadata->word(first + lane, load / runs, load % runs);
                        }));
     for (int store = 0; store < stores; ++store)
-      demandNoConflict(plan, SharedAccess::StoreMatrix, 16, "C", stagedAddresses(plan, first, store));
+      demandNoConflict(plan, SharedAccess::StoreMatrix, 16, "C",
+                       stagedAddresses(plan, first, store));
   }
 }
 

@@ -11,8 +11,8 @@ namespace {
 void demandGemmBounds(const GemmPlan& plan) {
   const auto within = [](std::initializer_list<int> values, int lowest, int highest) {
     for (const int value : values)
-      demand(value >= lowest && value <= highest, "a count of {} is outside {} to {}", value, lowest,
-             highest);
+      demand(value >= lowest && value <= highest, "a count of {} is outside {} to {}", value,
+             lowest, highest);
   };
   const GemmOptions& options = plan.options;
   within({plan.problem.m, plan.problem.n, plan.problem.k}, 1, 1 << 24);
@@ -39,8 +39,8 @@ void demandGemmBounds(const GemmPlan& plan) {
 void demandGemmInstruction(const GemmPlan& plan) {
   const GemmProblem& problem = plan.problem;
   const Instruction& instruction = plan.instruction;
-  const bool tiles = plan.usesWgmma() || instruction.family == Family::Mma ||
-                     instruction.family == Family::Mfma;
+  const bool tiles =
+      plan.usesWgmma() || instruction.family == Family::Mma || instruction.family == Family::Mfma;
   const int bits = bitWidth(problem.aType);
   demand(tiles && instruction.blocks == 1 && !instruction.scaled && !instruction.mixedFormats &&
              (bits == 8 || bits == 16) && bitWidth(problem.bType) == bits,
@@ -51,8 +51,8 @@ void demandGemmInstruction(const GemmPlan& plan) {
          "{} does not have the problem's types or sparsity", instruction.name);
   const bool rounds = problem.accumulatorType == ElementType::F32 &&
                       (problem.cType == ElementType::F16 || problem.cType == ElementType::BF16);
-  demand(rounds || problem.cType == problem.accumulatorType, "the accumulator cannot be stored as {}",
-         typeName(problem.cType));
+  demand(rounds || problem.cType == problem.accumulatorType,
+         "the accumulator cannot be stored as {}", typeName(problem.cType));
   demand(plan.metadata.has_value() == problem.sparse && (!problem.sparse || problem.k % 4 == 0),
          "a sparse problem, and no other, has metadata for whole groups of four");
 }
@@ -65,14 +65,15 @@ struct SharedRegion {
 };
 
 void demandDisjoint(std::vector<SharedRegion> regions, int limit) {
-  std::sort(regions.begin(), regions.end(),
-            [](const SharedRegion& one, const SharedRegion& other) { return one.start < other.start; });
+  std::sort(regions.begin(), regions.end(), [](const SharedRegion& one, const SharedRegion& other) {
+    return one.start < other.start;
+  });
   std::int64_t end = 0;
   for (const SharedRegion& region : regions) {
     demand(region.start >= end && region.start % region.alignment == 0 &&
                region.start + region.bytes <= limit,
-           "{} at offset {} overlaps a neighbour, is not aligned to {}, or ends past {}", region.name,
-           region.start, region.alignment, limit);
+           "{} at offset {} overlaps a neighbour, is not aligned to {}, or ends past {}",
+           region.name, region.start, region.alignment, limit);
     end = region.start + region.bytes;
   }
 }
@@ -85,11 +86,13 @@ void proveGemmSizes(const GemmPlan& plan) {
   const GemmOptions& options = plan.options;
   const Instruction& instruction = plan.instruction;
   const int warpsPerIssue = instruction.threads / instruction.lanes;
-  demand(plan.partition.m * plan.partition.n == options.warps && plan.partition.m % warpsPerIssue == 0,
-         "a {}x{} partition is not {} warps in groups of {}", plan.partition.m, plan.partition.n,
-         options.warps, warpsPerIssue);
+  demand(
+      plan.partition.m * plan.partition.n == options.warps && plan.partition.m % warpsPerIssue == 0,
+      "a {}x{} partition is not {} warps in groups of {}", plan.partition.m, plan.partition.n,
+      options.warps, warpsPerIssue);
   demand(options.threadOffset % instruction.threads == 0 && plan.blockThreads() <= 1024,
-         "the threads from {} do not make whole warps or warpgroups of a block", options.threadOffset);
+         "the threads from {} do not make whole warps or warpgroups of a block",
+         options.threadOffset);
   demand(plan.partition.m / warpsPerIssue * plan.repeatsM * instruction.m == options.tileM &&
              plan.partition.n * plan.repeatsN * instruction.n == options.tileN &&
              plan.steps * options.kPack * instruction.k == options.tileK,

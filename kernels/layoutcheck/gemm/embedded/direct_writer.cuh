@@ -1,0 +1,12 @@
+
+// Each thread stores its results from its registers.
+struct Writer {
+  const TensorMap& map;
+  u32 thread, firstThread;
+
+  __device__ __forceinline__ void take(Accumulators& sums, u8* c, Place tile) {
+    storeAccumulators(sums, c, tile, thread);
+  }
+  __device__ __forceinline__ void sendHeld(u32, u32) {}
+  __device__ __forceinline__ void finish() {}
+};

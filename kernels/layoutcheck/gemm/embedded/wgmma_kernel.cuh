@@ -1,0 +1,165 @@
+
+constexpr int kClusterBlocks = kClusterM * kClusterN;
+
+// A position in the ring of stages. Each stage has a barrier that says it is full, which TMA
+// completes, and one that says it is empty, at which every consumer warp of the cluster arrives.
+struct Ring {
+  u32 base = sharedAddress(dynamicShared());
+  u32 index = 0;
+  u32 parity = 0;
+
+  __device__ __forceinline__ u32 stage() const { return base + index * kStageBytes; }
+  __device__ __forceinline__ u32 full() const { return base + kBarrierOffset + 16 * index; }
+  __device__ __forceinline__ u32 empty() const { return full() + 8; }
+  __device__ __forceinline__ void advance() {
+    if (++index == kStages) index = 0, parity ^= 1;
+  }
+};
+
+// The grid is persistent: its clusters take the positions of the block order in turn.
+template <class Visit>
+__device__ __forceinline__ void forEachTile(Visit visit) {
+  const Place me = clusterPlace(blockIdx.x % kClusterBlocks);
+#pragma unroll 1
+  for (u32 position = blockIdx.x / kClusterBlocks; position < kPositions;
+       position += gridDim.x / kClusterBlocks) {
+    const Place place = orderPlace(position);
+    visit(Place{(place.row * kClusterM + me.row) * kTileM,
+                (place.column * kClusterN + me.column) * kTileN});
+  }
+}
+
+template <class Operand>
+__device__ __forceinline__ void fetchPart(const Ring& ring, const TensorMap& map, Place corner,
+                                          u32 part, u16 blocks) {
+#pragma unroll
+  for (int box = 0; box < Operand::kBoxes; ++box) {
+    const Place inTile = Operand::boxOrigin(box, part);
+    const Place at = corner + inTile;
+    loadBox<(Operand::kParts > 1)>(ring.stage() + Operand::kOffset + Operand::offset(inTile), map,
+                                   at.row, at.column, ring.full(), blocks);
+  }
+}
+
+// One thread feeds the ring. Blocks in a row of the cluster share A, and those in a column share B.
+__device__ __forceinline__ void produce(const TensorMap& a, const TensorMap& b, const u8* metadata) {
+  const Place me = clusterPlace(blockIdx.x % kClusterBlocks);
+  u16 myRow = 0, myColumn = 0;
+  for (int rank = 0; rank < kClusterBlocks; ++rank) {
+    myRow |= (clusterPlace(rank).row == me.row) << rank;
+    myColumn |= (clusterPlace(rank).column == me.column) << rank;
+  }
+  constexpr int kMetadataPart = kMetadataBytes / kClusterN;
+  Ring ring;
+  forEachTile([&](Place tile) {
+#pragma unroll 1
+    for (u32 kTile = 0; kTile < kKTiles; ++kTile, ring.advance()) {
+      awaitBarrier(ring.empty(), ring.parity ^ 1);
+      arriveExpecting(ring.full(), A::kBytes + B::kBytes + kMetadataBytes);
+      fetchPart<A>(ring, a, A::corner(tile.row, kTile), me.column, myRow);
+      fetchPart<B>(ring, b, B::corner(tile.column, kTile), me.row, myColumn);
+      if constexpr (kSparse)
+        loadBytes<(kClusterN > 1)>(ring.stage() + kMetadataOffset + me.column * kMetadataPart,
+                                   metadataBlock(metadata, tile, kTile) + me.column * kMetadataPart,
+                                   kMetadataPart, ring.full(), myRow);
+    }
+  });
+}
+
+__device__ __forceinline__ void pinAccumulators(Accumulators& sums) {
+#pragma unroll
+  for (int atom = 0; atom < kRepeatsM * kRepeatsN; ++atom)
+    pinRegisters(sums.of[atom / kRepeatsN][atom % kRepeatsN]);
+}
+
+template <class Operand>
+__device__ __forceinline__ u64 descriptor(u32 stage, u32 thread, int repeat, int step) {
+  // In a cluster, the high bits of a shared address name the block.
+  const u32 start = (stage & 0x3ffff) / 16 + (Operand::kOffset + Operand::start(thread, repeat, step)) / 16;
+  return Operand::kDescriptor >> 32 << 32 | (static_cast<u32>(Operand::kDescriptor) + start);
+}
+
+__device__ __forceinline__ void issueStage(Accumulators& sums, const Indices& indices, u32 stage,
+                                           u32 firstThread, bool accumulate) {
+  wgmmaFence();
+#pragma unroll
+  for (int step = 0; step < kSteps; ++step) {
+#pragma unroll
+    for (int i = 0; i < kRepeatsM; ++i) {
+#pragma unroll
+      for (int j = 0; j < kRepeatsN; ++j)
+        multiply(sums.of[i][j], descriptor<A>(stage, firstThread, i, step),
+                 descriptor<B>(stage, firstThread, j, step), indices.of[i][step / kSelectors],
+                 step % kSelectors, accumulate || step > 0);
+    }
+  }
+  wgmmaCommit();
+}
+
+__device__ __forceinline__ void consume(const TensorMap& mapC, u8* c, u32 thread) {
+  // The shuffle tells the compiler that descriptors are the same in all lanes.
+  const u32 firstThread = __shfl_sync(~0u, thread, 0);
+  const u32 lane = thread % 32;
+  Writer writer{mapC, thread, firstThread};
+  Ring ring;
+  Accumulators sums = {};
+  forEachTile([&](Place tile) {
+    if constexpr (!kClearAccumulator) startAccumulators(sums, c, tile, thread);
+    pinAccumulators(sums);
+    u32 lastEmpty = 0;
+    // Issues this stage's instructions, then waits for the last one's and frees that stage.
+    const auto consumeStage = [&](u32 kTile, Indices& indices) {
+      awaitBarrier(ring.full(), ring.parity);
+      indices.load(dynamicShared() + ring.index * kStageBytes, thread);
+      issueStage(sums, indices, ring.stage(), firstThread, !kClearAccumulator || kTile > 0);
+      wgmmaWait<1>();
+      if (kTile > 0 && lane < kClusterBlocks) arriveAt(lastEmpty, lane);
+      lastEmpty = ring.empty();
+      ring.advance();
+      writer.sendHeld(kTile, kTile + 1);
+    };
+    // An instruction in flight still needs its metadata, so two sets of registers take turns.
+    Indices even, odd;
+#pragma unroll 1
+    for (u32 kTile = 0; kTile + 1 < kKTiles; kTile += 2) {
+      consumeStage(kTile, even);
+      consumeStage(kTile + 1, odd);
+    }
+    if constexpr (kKTiles % 2 == 1) consumeStage(kKTiles - 1, even);
+    wgmmaWait<0>();
+    pinAccumulators(sums);
+    if (lane < kClusterBlocks) arriveAt(lastEmpty, lane);
+    writer.take(sums, c, tile);
+  });
+  writer.finish();
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads, 1) __cluster_dims__(kClusterBlocks, 1, 1)
+gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
+     const __grid_constant__ TensorMap mapC, const u8* metadata, u8* c) {
+  if (threadIdx.x == kFirstProducerThread) {
+    prefetchMap(a);
+    prefetchMap(b);
+    for (Ring ring; ring.parity == 0; ring.advance()) {
+      initBarrier(ring.full(), 1);
+      initBarrier(ring.empty(), kClusterBlocks * kMathThreads / 32);
+    }
+    publishBarriers();
+  }
+  __syncwarp();
+  syncCluster();
+
+  // Neither role may leave while another block of the cluster can still arrive at its barriers.
+  const u32 thread = threadIdx.x - kFirstMathThread;
+  if (thread >= kMathThreads) {
+    if constexpr (kMovesRegisters) lowerRegisters<kProducerRegisters>();
+    if (threadIdx.x == kFirstProducerThread) produce(a, b, metadata);
+    __syncwarp();
+    syncCluster();
+  } else {
+    if constexpr (kMovesRegisters) raiseRegisters<kMathRegisters>();
+    consume(mapC, c, thread);
+    __syncwarp();
+    syncCluster();
+  }
+}

@@ -1,0 +1,99 @@
+// The printed kernels on an NVIDIA GPU. The wgmma ones need Hopper.
+#include <deque>
+#include <future>
+#include <iostream>
+#include <thread>
+
+#include "kernels/gemm/gemm_cases.h"
+
+namespace layoutcheck::testing {
+namespace {
+
+void runOnHopper(const std::vector<GemmCase>& cases) {
+  std::unique_ptr<Device> device;
+  try {
+    device = openCudaDevice();
+  } catch (const DeviceUnavailable&) {
+  }
+  if (!device || device->info().arch != "sm_90") {
+    std::cout << "skipped: needs a Hopper GPU\n";
+    return;
+  }
+  std::deque<std::future<std::pair<Verified<GemmPlan>, Binary>>> builds;
+  for (auto next = cases.begin(); next != cases.end() || !builds.empty(); builds.pop_front()) {
+    for (; next != cases.end() && builds.size() <= std::thread::hardware_concurrency(); ++next) {
+      builds.push_back(std::async(std::launch::async, [&device, entry = *next] {
+        const Verified<GemmPlan> plan = provedGemm(entry.problem, entry.options);
+        return std::pair(plan, device->compile(emitGemm(plan, Dialect::Cuda)));
+      }));
+    }
+    const auto [plan, binary] = builds.front().get();
+    GemmKernel kernel(*device, plan, binary);
+    checkBothValues(*plan, [&](const GemmData& data) { return kernel.run(data); });
+  }
+}
+
+}  // namespace
+
+TEST_CASE("every type, transpose and policy is right on Hopper's path", "[device][cross]") {
+  runOnHopper(
+      gemmCross("sm_90", {kF16, kBf16, kAllF16, kI8, kE4M3, kMixedFp8}, {269, 203, 295}, 8));
+}
+
+TEST_CASE("every type, transpose and policy is right on Ampere's path", "[device][cross]") {
+  std::vector<GemmCase> cases = gemmCross("sm_80", {kF16, kBf16, kAllF16, kI8}, {269, 203, 295}, 8);
+  for (const GemmCase& entry : gemmCross("sm_89", {kE4M3}, {269, 203, 295}, 8))
+    cases.push_back(entry);
+  runOnHopper(cases);
+}
+
+TEST_CASE("each feature of the wgmma pipeline is right on a device", "[device][features]") {
+  const auto on = [](std::array<int, 3> mnk, GemmTypes types, const char* form) {
+    return gemmProblem("sm_90", mnk, types, form);
+  };
+  runOnHopper({
+      {on({1, 1, 1}, kF16, "NT")},
+      {on({3, 5, 4}, kF16, "NTs")},
+      // More tiles than blocks, with fewer and with more tiles along K than results are held back.
+      {on({2200, 2300, 68}, kF16, "NTs"), {.tileM = 128, .tileN = 256}},
+      {on({2200, 2300, 580}, kF16, "NTs"), {.tileM = 256, .tileN = 128}},
+      {on({2200, 2300, 390}, kBf16, "NN+"), {.tileM = 128, .tileN = 256}},
+      {on({1700, 1500, 260}, kI8, "NTs"), {.tileM = 64, .tileN = 64, .stages = 2}},
+      {on({600, 700, 260}, kF16, "TNs"),
+       {.tileM = 128, .tileN = 128, .clusterM = 2, .clusterN = 2}},
+      {on({600, 700, 260}, kF16ToF32, "NTs+"), {.tileM = 128, .tileN = 128, .clusterN = 4}},
+      {on({600, 700, 260}, kF16, "NTs"), {.tileM = 256, .tileN = 192}},
+      {on({600, 700, 260}, kF16, "NT"), {.tileM = 192, .tileN = 256, .warps = 12}},
+      {on({300, 200, 260}, kAllF16, "TN"), {.tileM = 256, .tileN = 256, .warps = 16}},
+      // Every swizzle, along K and across it.
+      {on({150, 101, 100}, kF16, "NN"), {.tileM = 64, .tileN = 24, .tileK = 16}},
+      {on({150, 101, 100}, kF16, "TNs"), {.tileM = 64, .tileN = 40, .tileK = 32}},
+      {on({150, 101, 200}, kF16, "NNs"), {.tileM = 64, .tileN = 48, .tileK = 96}},
+      {on({150, 101, 300}, kF16, "NTs"),
+       {.tileM = 64, .tileN = 96, .tileK = 128, .threadOffset = 128}},
+      {on({150, 101, 100}, kE4M3, "NT"),
+       {.tileM = 64, .tileN = 56, .tileK = 96, .threadOffset = 256}},
+      {on({150, 101, 200}, {E4M3, E5M2, F16, F16}, "NTs+")},
+      {on({150, 101, 200}, {U8, I8, I32, I32}, "NT")},
+  });
+}
+
+TEST_CASE("each feature of the mma kernel is right on a device", "[device][features]") {
+  const auto on = [](std::array<int, 3> mnk, GemmTypes types, const char* form) {
+    return gemmProblem("sm_89", mnk, types, form);
+  };
+  runOnHopper({
+      {on({1, 1, 1}, kF16, "NT")},
+      {on({1100, 900, 700}, kF16, "NTs"), {.band = 4}},
+      {on({150, 101, 100}, kF16ToF32, "TN+"),
+       {.tileM = 48, .tileN = 24, .tileK = 8, .warps = 3, .stages = 1}},
+      {on({150, 101, 100}, kAllF16, "NNs+"), {.tileM = 96, .tileN = 128, .tileK = 16, .warps = 4}},
+      {on({150, 101, 200}, kBf16, "TTs"),
+       {.tileM = 32, .tileN = 96, .tileK = 48, .warps = 8, .stages = 5}},
+      {on({150, 101, 200}, kI8, "TN"), {.tileM = 48, .tileN = 80, .tileK = 48, .threadOffset = 64}},
+      {on({150, 101, 200}, kI8, "TNs")},
+      {on({150, 101, 200}, kMixedFp8, "NTs")},
+  });
+}
+
+}  // namespace layoutcheck::testing

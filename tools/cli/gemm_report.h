@@ -1,0 +1,28 @@
+// What `layout-check gemm` found, as text and as JSON.
+#pragma once
+
+#include <layoutcheck/claims/gemm_plan.h>
+#include <layoutcheck/gemm/check.h>
+
+#include <optional>
+#include <string>
+
+namespace layoutcheck::cli {
+
+struct GemmRun {
+  std::string backend;
+  std::string device = {};
+  std::string skipped = {};  ///< why it did not run, if it did not
+  GemmCheck exact = {};
+  GemmCheck random = {};
+  std::optional<double> milliseconds = {};
+
+  bool failed() const { return !exact.passed() || !random.passed(); }
+};
+
+std::string gemmText(const GemmPlan& plan, const GemmProof& proof,
+                     const std::optional<GemmRun>& run);
+std::string gemmJson(const GemmPlan& plan, const GemmProof& proof,
+                     const std::optional<GemmRun>& run, const std::string& source = {});
+
+}  // namespace layoutcheck::cli
