@@ -1,0 +1,115 @@
+#include <fmt/core.h>
+#include <layoutcheck/hardware/banks.h>
+#include <layoutcheck/transforms/detail/columns.h>
+#include <layoutcheck/ttgir/detail/costs.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace layoutcheck::ttgir {
+namespace {
+
+/// Pricing takes time for each register and thread, and no GPU has this many.
+constexpr std::int64_t kMaxPricedSlots = 1 << 12;
+constexpr std::int64_t kMaxPricedThreads = 1 << 15;
+
+void requirePriceable(const Layout& layout) {
+  if (layout.threads() > kMaxPricedThreads) {
+    throw Error(fmt::format("there are over {} threads", kMaxPricedThreads));
+  }
+  if (layout.slots() <= kMaxPricedSlots) return;
+  throw Error(fmt::format("a thread holds over {} elements", kMaxPricedSlots));
+}
+
+/// Copies in registers need not move.
+Layout withoutCopiedRegisters(const Layout& layout) {
+  Words registers;
+  for (const Word column : layout.columns(kRegister)) {
+    if (column != 0) registers.push_back(column);
+  }
+  return transforms::withRegisters(layout, registers);
+}
+
+/// The tensor's layout in the coordinates of the allocation, of which it may fill only a corner.
+Layout withinAllocation(const Layout& tensor, const Layout& memory) {
+  const Shape shape = memory.shape();
+  const Shape own = tensor.shape();
+  const std::int64_t extra = std::ssize(own) - std::ssize(shape);
+  if (extra > 0 && std::any_of(own.begin(), own.begin() + extra, [](auto n) { return n > 1; })) {
+    throw Error("the shared encoding has fewer axes than the tensor");
+  }
+  return transforms::mapBases(tensor, shape, [&](Coordinates& basis) {
+    if (extra > 0) basis.erase(basis.begin(), basis.begin() + extra);
+    if (extra < 0) basis.insert(basis.begin(), -extra, 0);
+  });
+}
+
+BankReport countAccess(const Layout& tensor, const Type& memory, const BankQuery& query) {
+  const std::span<const Padding> padding = paddingOf(*memory.encoding);
+  if (padding.empty()) return bankConflicts(tensor, *memory.layout, query);
+  const OffsetFunction unpadded = offsetsOf(*memory.layout);
+  return bankConflicts(
+      tensor, [&](const Coordinates& at) { return paddedOffset(padding, unpadded(at)); }, query);
+}
+
+std::vector<Binding> cheapestAccess(const Layout& tensor, const Type& memory, BankQuery query) {
+  using enum SharedAccess;
+  SharedAccess chosen = query.access;
+  BankReport best = countAccess(tensor, memory, query);
+  const bool store = isStore(chosen);
+  for (const SharedAccess access :
+       {store ? StoreMatrix : LoadMatrix, store ? StoreMatrixTransposed : LoadMatrixTransposed}) {
+    if (!supports(query.target, access)) continue;
+    query.access = access;
+    try {
+      const BankReport report = countAccess(tensor, memory, query);
+      if (std::pair(report.wavefronts, report.instructions) >=
+          std::pair(best.wavefronts, best.instructions)) {
+        continue;
+      }
+      best = report;
+      chosen = access;
+    } catch (const Error&) {
+      continue;  // Most layouts do not have the shape of a matrix access.
+    }
+  }
+  const Layout inBlock = tensor.sublayout({kRegister, kLane, kWarp}, tensor.outNames());
+  return {{"arch", std::string(query.target.name)},
+          {"kind", std::string(toString(chosen))},
+          {"shared_bytes", (std::int64_t{1} << inBlock.rank()) * query.bits / 8},
+          {"bank_conflicts", std::int64_t{best.ways}},
+          {"instructions", best.instructions},
+          {"wavefronts", best.wavefronts}};
+}
+
+}  // namespace
+
+int transferBits(const Type& type) { return std::max(type.bits, 8); }
+
+std::vector<Binding> conversionCost(const Type& source, const Type& result,
+                                    const Context& context) {
+  try {
+    requirePriceable(*source.layout);
+    requirePriceable(*result.layout);
+    const Target target = context.targetFor(source.layout->inSize(kLane));
+    return {{"arch", std::string(target.name)}};
+  } catch (const Error& error) {
+    return {{"unpriced", error.message()}};
+  }
+}
+
+std::vector<Binding> sharedAccessCost(const Type& tensor, const Type& memory, bool store,
+                                      const Context& context) {
+  try {
+    requirePriceable(*tensor.layout);
+    return cheapestAccess(withinAllocation(withoutCopiedRegisters(*tensor.layout), *memory.layout),
+                          memory,
+                          {.target = context.targetFor(tensor.layout->inSize(kLane)),
+                           .bits = transferBits(tensor),
+                           .access = store ? SharedAccess::Store : SharedAccess::Load});
+  } catch (const Error& error) {
+    return {{"unpriced", error.message()}};
+  }
+}
+
+}  // namespace layoutcheck::ttgir

@@ -1,0 +1,33 @@
+// Gives an op its verdict. Ops with the same types and attributes share the work.
+#pragma once
+
+#include <layoutcheck/claims/result.h>
+#include <layoutcheck/ttgir/detail/context.h>
+#include <layoutcheck/ttgir/detail/types.h>
+
+namespace layoutcheck::ttgir {
+
+/// Whether an op of this name has an obligation.
+bool isCheckedOp(std::string_view name);
+bool isConversion(std::string_view name);
+
+struct Finding {
+  Verdict verdict = Verdict::Proved;
+  std::string message;
+  std::vector<Binding> counterexample;
+  std::vector<Binding> cost;
+};
+
+class OpChecker {
+ public:
+  /// The table must have entered the op's module.
+  TypeTable& types() { return types_; }
+  /// Throws Error for a malformed op. The reference lasts as long as the checker.
+  const Finding& check(const Module& module, const Operation& op, const Context& context);
+
+ private:
+  TypeTable types_;
+  std::unordered_map<std::string, Finding> findings_;
+};
+
+}  // namespace layoutcheck::ttgir

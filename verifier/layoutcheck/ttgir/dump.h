@@ -1,0 +1,51 @@
+// Checks the layout ops in Triton's IR: .ttgir and .mlir files, in custom or generic form, and the
+// logs that MLIR_ENABLE_DUMP=1 writes. It needs no MLIR.
+//
+//   Report report = checkDump(Source::read("matmul.ttgir"));
+//   for (const Result& result : report.results)
+//     if (!result) std::cout << result.location.toString() << ": " << result.message;
+#pragma once
+
+#include <layoutcheck/claims/result.h>
+#include <layoutcheck/encodings/encoding.h>
+#include <layoutcheck/hardware/target.h>
+#include <layoutcheck/support/source.h>
+
+#include <string_view>
+#include <vector>
+
+namespace layoutcheck {
+
+/// One result for each layout op, in source order. Bad text gives results with Verdict::Error, and
+/// a log's other dumps are still checked. A result's details are, where they apply:
+///   source          the kernel's own file, line and column
+///   pass.after      the pass that made this dump of a log, and pass.before the one to follow
+///   pass.to_blame   the first pass after which the op is wrong
+///   cost.*          what our own plan for a conversion or a shared access costs
+Report checkDump(const Source& source);
+
+/// Whether a text has a line that only Triton's IR would have.
+bool looksLikeDump(std::string_view text);
+
+struct DumpAlias {
+  Encoding encoding;
+  /// Of the tensors and descriptors that have this encoding, in order of first use.
+  std::vector<Shape> shapes;
+};
+
+/// What `#name` stands for; the '#' may be left out. In a log, the last dump that defines it
+/// counts. Throws Error, with a suggestion, if none does.
+DumpAlias findDumpAlias(const Source& source, std::string_view name);
+
+struct DumpConversion {
+  Location location;  ///< Of its first occurrence.
+  Layout source;
+  Layout result;
+  int bits = 0;  ///< Of an element in a register.
+  Target target;
+};
+
+/// The distinct conversions between known layouts. Throws Error for bad text.
+std::vector<DumpConversion> dumpConversions(const Source& source);
+
+}  // namespace layoutcheck

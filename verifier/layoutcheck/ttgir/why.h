@@ -1,0 +1,65 @@
+// Why is this conversion here? A layout spreads through elementwise ops, shape ops and control
+// flow, until an op that cares, such as a load or a dot, fixes it. A conversion stands where two
+// such areas meet.
+//
+//   for (const KernelConversions& kernel : explainConversions(Source::read("attention.ttgir")))
+//     for (const ConversionReason& reason : kernel.conversions)  // the dearest first
+//       if (reason.roundTrip) std::cout << reason.op.line << " could go\n";
+#pragma once
+
+#include <layoutcheck/claims/result.h>
+#include <layoutcheck/support/source.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace layoutcheck {
+
+struct OpReference {
+  std::string name;  ///< As in the dump. A function stands for its arguments.
+  int line = 0;
+  std::string source = {};  ///< The kernel's own line, if the dump gives it.
+};
+
+struct ConversionSide {
+  static constexpr std::size_t kMaxAnchors = 6;
+
+  std::string type;  ///< As in the dump.
+  /// Ops that fix this layout, the nearest first. With none, the compiler was free to choose it.
+  std::vector<OpReference> anchors = {};
+  std::size_t anchorCount = 0;  ///< With those past kMaxAnchors.
+};
+
+struct ConversionReason {
+  /// For the ranking, each loop is taken to run this often.
+  static constexpr int kAssumedTrips = 10;
+
+  OpReference op;
+  ConversionSide from;
+  ConversionSide to;
+  int loopDepth = 0;
+  /// If the data only returns to a layout that it had, the line of the conversion at the trip's
+  /// other end. Computing what lies between in the first layout would make this conversion
+  /// needless.
+  std::optional<int> roundTrip = {};
+  /// As in a Result's details, without "cost.". Without a plan, "unpriced" says why.
+  std::vector<Binding> cost = {};
+  double weight = 0;  ///< Estimated cycles, times kAssumedTrips for each loop.
+};
+
+struct KernelConversions {
+  std::string kernel;
+  std::string pass;  ///< In a log, the pass after which the dump was made.
+  std::vector<ConversionReason> conversions;
+  /// The dataflow of the kernel's tensors, for Graphviz.
+  std::string dot;
+};
+
+/// One entry for each function. A log has many dumps of each, and the last one that still has
+/// layout ops counts, or else the last one after a pass whose name contains `pass`. Throws Error
+/// for bad text.
+std::vector<KernelConversions> explainConversions(const Source& source, std::string_view pass = {});
+
+}  // namespace layoutcheck
