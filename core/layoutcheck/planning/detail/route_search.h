@@ -1,0 +1,25 @@
+// Weighs the ways to convert, by their estimated work, before any is spelled out.
+#pragma once
+
+#include <layoutcheck/planning/detail/route.h>
+
+namespace layoutcheck::conversion {
+
+struct PricedRoute {
+  Route route;
+  Work work;
+  double cycles = 0;
+};
+
+/// The best route of each method. Without `exhaustive`, those that cannot win may be missing.
+/// Empty if data crosses warps and `maxShared` bytes are too few.
+std::vector<PricedRoute> searchRoutes(const Problem& problem, std::int64_t maxShared,
+                                      bool exhaustive);
+
+/// A thread's source and destination words.
+int surroundingWords(const Problem& problem);
+bool usesSharedMemory(const Route& route);
+/// "half shuffle, st.v4, ldmatrix.trans"
+std::string describeRoute(const Route& route);
+
+}  // namespace layoutcheck::conversion
