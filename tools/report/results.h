@@ -20,6 +20,8 @@ std::string reportText(const Report& report, TextStyle style = {});
 std::string errorText(const Error& error);
 /// "i = 0, j = 4"
 std::string bindingsText(const std::vector<Binding>& bindings);
+/// A message under its result. Ends in a newline.
+std::string indentedLines(std::string_view text);
 /// Spells out control characters, so that users' text cannot steer a terminal.
 std::string printable(std::string_view text);
 

@@ -14,12 +14,6 @@ std::string verdictText(Verdict verdict, bool colour) {
   return fmt::format("\x1b[1;{}m{}\x1b[0m", code, toString(verdict));
 }
 
-std::string indentedLines(std::string_view text) {
-  std::string lines = "    ";
-  for (const char byte : text) lines += byte == '\n' ? "\n    " : std::string(1, byte);
-  return lines + "\n";
-}
-
 std::string summaryText(const Report& report) {
   std::string text = fmt::format("{} proved", report.count(Verdict::Proved));
   for (const Verdict verdict :
@@ -46,6 +40,12 @@ std::string printable(std::string_view text) {
     }
   }
   return shown;
+}
+
+std::string indentedLines(std::string_view text) {
+  std::string lines = "    ";
+  for (const char byte : text) lines += byte == '\n' ? "\n    " : std::string(1, byte);
+  return lines + "\n";
 }
 
 std::string bindingsText(const std::vector<Binding>& bindings) {

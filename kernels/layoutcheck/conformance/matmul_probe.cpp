@@ -30,9 +30,9 @@ class MatmulProbe final : public Probe {
     return conformance::compareMatmul(plan(), data, c);
   }
 
-  /// A fault in a layout spoils at least half of the results, so it is enough to see a few hundred.
+  /// A fault in a layout spoils at least half of the results, so it is enough to see a thousand.
   int trials() const override {
-    return std::clamp<int>(512 / matmulShapes(plan()).c.count(), 1, 32);
+    return std::clamp<int>(1024 / matmulShapes(plan()).c.count(), 1, 32);
   }
 
  private:

@@ -1,0 +1,176 @@
+#include <layoutcheck/conformance/runner.h>
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <chrono>
+#include <filesystem>
+#include <fstream>
+#include <random>
+
+#include "cli/command.h"
+#include "report/conformance.h"
+
+namespace layoutcheck::cli {
+namespace {
+
+void saveFile(const std::filesystem::path& path, std::string_view content) {
+  std::ofstream file(path, std::ios::binary);
+  if (!(file << content << std::flush)) throw Error("cannot write " + path.string());
+}
+
+class Conform : public Command {
+ public:
+  void declare(Options& options) override {
+    options
+        .add("--backend", backend_, "Where to run. By default, a CUDA device or else a HIP device")
+        .oneOf({"cuda", "hip", "emulator"});
+    options.add("--arch", arch_, "Without a device: only this architecture's catalog");
+    options.add("--filter", filter_, "Only probes whose names contain this; * and ? are wildcards")
+        .valueName("TEXT");
+    options.add("--seed", seed_, "Repeat a run's data. By default they are fresh")
+        .between(0, 0x1p53);
+    options.add("-j,--jobs", jobs_, "Threads that compile or emulate; 0 is one for each core")
+        .between(0, 1024);
+    options.add("--timeout", timeout_, "Seconds that a probe may take on a device")
+        .between(1, 86400);
+    options.add("--compile-only", folder_, "Run nothing, and write sources and binaries here")
+        .valueName("DIR");
+    options.flag("-v,--verbose", verbose_, "A line for each probe, not for each instruction");
+    options.format(format_);
+  }
+
+  int run() override {
+    const auto start = std::chrono::steady_clock::now();
+    run_.backend = backend_;
+    run_.seed = seed_.value_or(std::random_device()());
+    if (!arch_.empty()) arch_ = findTarget(arch_).name;
+    if (folder_) {
+      compileOnly();
+    } else if (backend_ == "emulator") {
+      chooseCases(arch_);
+      run_.device.name = "the emulator";
+      run_.results = emulateProbes(run_.cases, probeOptions());
+    } else {
+      runOnDevice();
+    }
+    showProgress("");
+    run_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    print(format_ == "json" ? report::conformanceJson(run_)
+                            : report::conformanceText(run_, {useColour(), verbose_}));
+    return run_.exitStatus();
+  }
+
+ private:
+  ProbeOptions probeOptions() const {
+    return {run_.seed, jobs_, std::chrono::seconds(timeout_),
+            [](std::string_view stage, std::size_t done, std::size_t total) {
+              showProgress(fmt::format("{} {} of {}", stage, done, total));
+            }};
+  }
+
+  /// An empty `arch` stands for all of the back end's.
+  void chooseCases(const std::string& arch) {
+    run_.cases = arch.empty() ? catalogCases() : catalogCases(arch);
+    if (arch.empty() && (backend_ == "cuda" || backend_ == "hip")) {
+      std::erase_if(run_.cases,
+                    [&](const ProbeCase& each) { return backendOf(each.target) != backend_; });
+    }
+    const std::string pattern = "*" + filter_ + "*";
+    std::erase_if(run_.cases, [&](const ProbeCase& each) {
+      const std::string label = fmt::format("{} {}", each.target.name, each.name);
+      return label.find(filter_) == std::string::npos &&
+             fnmatch(pattern.c_str(), label.c_str(), 0) != 0;
+    });
+    if (run_.cases.empty())
+      throw Error(fmt::format("nothing to run: no probe matches '{}'", filter_));
+  }
+
+  static std::string backendOf(const Target& target) {
+    return target.vendor() == Vendor::Amd ? "hip" : "cuda";
+  }
+
+  /// Says why not, if there is none.
+  std::optional<IsolatedDevice> findDevice(std::string& whyNot) {
+    for (const auto& [backend, dialect] :
+         {std::pair("cuda", Dialect::Cuda), std::pair("hip", Dialect::Hip)}) {
+      if (!backend_.empty() && backend_ != backend) continue;
+      try {
+        IsolatedDevice device(dialect);
+        run_.compiler = dialect == Dialect::Cuda ? cudaCompilerName() : hipCompilerName();
+        run_.backend = backend;
+        return device;
+      } catch (const DeviceUnavailable& error) {
+        whyNot += fmt::format("\n  {}", error.what());
+      }
+    }
+    return std::nullopt;
+  }
+
+  void runOnDevice() {
+    std::string whyNot;
+    const std::optional<IsolatedDevice> device = findDevice(whyNot);
+    if (!device) {
+      warn(fmt::format("no device to run on; --backend emulator needs none{}", whyNot));
+      return;
+    }
+    run_.device = device->info();
+    if (!arch_.empty() && arch_ != run_.device.arch) {
+      throw Error(fmt::format("--arch is {}, but the device is {}", arch_, run_.device.arch));
+    }
+    chooseCases(run_.device.arch);
+    run_.results = device->run(run_.cases, probeOptions());
+  }
+
+  void compileOnly() {
+    if (backend_ == "emulator") throw Error("--compile-only needs the cuda or the hip back end");
+    chooseCases(arch_);
+    run_.results.assign(run_.cases.size(), {Outcome::Skipped, "not compiled"});
+    std::error_code failure;
+    std::filesystem::create_directories(*folder_, failure);
+    if (failure) throw Error(fmt::format("cannot make {}: {}", *folder_, failure.message()));
+    try {
+      for (const ProbeBatch& batch : compileProbes(run_.cases, probeOptions())) save(batch);
+    } catch (const DeviceUnavailable& error) {
+      warn(error.what());
+    }
+  }
+
+  void save(const ProbeBatch& batch) {
+    const Target& target = run_.cases[batch.cases[0]].target;
+    const bool amd = target.vendor() == Vendor::Amd;
+    const std::string stem = fmt::format("{}/{}_{}", *folder_, target.name, batch.cases[0]);
+    const std::string binary = stem + (amd ? ".hsaco" : ".cubin");
+    saveFile(stem + (amd ? ".hip" : ".cu"), batch.source);
+    if (batch.failure.empty()) saveFile(binary, batch.binary.image);
+    for (const std::size_t index : batch.cases) {
+      run_.results[index] =
+          batch.failure.empty()
+              ? ProbeResult{Outcome::Skipped,
+                            fmt::format("compiled as probe_{} in {}", index, binary)}
+              : ProbeResult{Outcome::Failed, batch.failure};
+    }
+  }
+
+  static void warn(const std::string& message) {
+    showProgress("");
+    fmt::print(stderr, "layout-check: {}\n", report::printable(message));
+  }
+
+  std::string backend_;
+  std::string arch_;
+  std::string filter_;
+  std::optional<std::int64_t> seed_;
+  int jobs_ = 0;
+  int timeout_ = 60;
+  std::optional<std::string> folder_;
+  bool verbose_ = false;
+  std::string format_ = "text";
+  report::ConformanceRun run_;
+};
+
+const Registration<Conform> kConform(
+    "conform", "Run the catalog, or files' matmul claims and conversions, on a device");
+
+}  // namespace
+}  // namespace layoutcheck::cli
