@@ -1,0 +1,17 @@
+// Between the public Int and the terms behind it.
+#pragma once
+
+#include <layoutcheck/claims/detail/explorer.h>
+#include <layoutcheck/claims/int.h>
+
+namespace layoutcheck::claims {
+
+struct IntAccess {
+  /// The explorer of the claim that this thread is proving, if any.
+  static Explorer*& current();
+  /// Throws Error for an Int that has outlived its run.
+  static Term termOf(const Int& value);
+  static Int intOf(const Term& term);
+};
+
+}  // namespace layoutcheck::claims

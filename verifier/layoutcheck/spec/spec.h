@@ -1,0 +1,86 @@
+// Reads `.layout` files and decides their claims.
+//
+//   Spec spec(Source::read("tiles.layout"), {.includeFolders = {"tvm/python"}});
+//   Report report = checkSpecs({spec});
+//   return report.exitStatus();
+#pragma once
+
+#include <layoutcheck/claims/matmul_plan.h>
+#include <layoutcheck/claims/result.h>
+#include <layoutcheck/encodings/cute.h>
+#include <layoutcheck/encodings/encoding.h>
+#include <layoutcheck/engines/options.h>
+#include <layoutcheck/support/source.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+namespace layoutcheck {
+
+namespace spec {
+class Program;
+}
+
+struct SpecOptions {
+  /// Searched for imports, after the spec's own folder.
+  std::vector<std::string> includeFolders = {};
+  ProofOptions proof = {};
+};
+
+/// An index function with a value at each point of a grid, for pictures of a claim.
+struct TabulatedMap {
+  std::string name;
+  std::vector<std::string> parameters;
+  Shape shape;
+  Shape to;  ///< Empty unless the claim names the range.
+  /// With the last coordinate fastest. Empty where the function raises.
+  std::vector<Coordinates> values;
+};
+
+/// What a claim used on the way to its verdict. Set the switches before Spec::check().
+struct ClaimRecord {
+  bool keepQueries = false;
+  bool keepMaps = false;
+
+  /// The queries that decided it, as SMT-LIB 2.
+  std::vector<std::string> queries = {};
+  std::vector<MatmulPlan> matmuls = {};
+  /// The last of equal, injective, bijective, covers and inverse that it called on plain shapes,
+  /// and that one's functions, if their grids have at most 2^18 points.
+  std::string mapClaim = {};
+  std::vector<TabulatedMap> maps = {};
+};
+
+/// A value in a spec that can be drawn. At least one member is set.
+struct SpecLayout {
+  std::optional<Layout> layout;
+  std::optional<Encoding> encoding;
+  std::optional<CuteLayout> cute;
+  std::optional<Operand> operand;
+};
+
+/// A spec whose top-level statements have run. It is cheap to copy, and safe to share among
+/// threads.
+class Spec {
+ public:
+  /// Faults in the text do not throw. Each becomes an entry whose verdict is `error`.
+  explicit Spec(Source source, SpecOptions options = {});
+
+  /// The claims and errors, in source order. A spec without any has an error that says so.
+  std::size_t size() const;
+  /// An entry's location and name, without deciding it.
+  Result describe(std::size_t index) const;
+  Result check(std::size_t index, ClaimRecord* record = nullptr) const;
+
+  /// The layout that a top-level name, or an expression such as "mfma.A", stands for. Throws Error.
+  SpecLayout layout(const std::string& expression) const;
+
+ private:
+  std::shared_ptr<spec::Program> program_;
+};
+
+/// Decides every claim, on `jobs` threads (0: one a core). Results keep source order.
+Report checkSpecs(const std::vector<Spec>& specs, int jobs = 0);
+
+}  // namespace layoutcheck
