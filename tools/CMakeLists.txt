@@ -4,6 +4,7 @@ endif()
 
 find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
+find_package(pugixml 1.11 REQUIRED)
 
 add_library(layoutcheck_report STATIC)
 layoutcheck_set_options(layoutcheck_report)
