@@ -1,0 +1,143 @@
+// Seeded plans that are right by construction, and mutants of them that may be right or wrong.
+#pragma once
+
+#include <layoutcheck/claims/matmul_plan.h>
+#include <layoutcheck/hardware/catalog.h>
+#include <layoutcheck/hardware/sparsity.h>
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+namespace layoutcheck::testing {
+
+/// One instruction of each kind that the claim treats in a way of its own.
+inline std::vector<Instruction> variedInstructions(Vendor vendor) {
+  std::vector<Instruction> instructions;
+  if (vendor == Vendor::Nvidia) {
+    for (const char* name :
+         {"mma.m16n8k16.f32.f16.f16.f32", "mma.m16n8k16.s32.s8.u8.s32",
+          "mma.m8n8k4.f64.f64.f64.f64", "mma.m8n8k4.f32.f16.f16.f16",
+          "mma.m8n8k128.s32.b1.b1.s32.xor.popc", "dp4a", "mma.sp.m16n8k16.f16.f16.f16.f16",
+          "mma.sp.m16n8k32.f32.bf16.bf16.f32", "mma.sp.m16n8k8.f32.tf32.tf32.f32",
+          "mma.sp.m16n8k64.s32.s8.u8.s32", "mma.sp.m16n8k64.f32.e4m3.e5m2.f32",
+          "mma.sp.m16n8k64.s32.s4.s4.s32", "wgmma.m64n24k8.f32.tf32.tf32",
+          "wgmma.sp.m64n8k32.f32.f16.f16", "wgmma.sp.m64n8k64.s32.s8.s8"}) {
+      instructions.push_back(findInstruction(name, "sm_90"));
+    }
+    return instructions;
+  }
+  for (const char* name :
+       {"v_mfma_f32_4x4x1_16b_f32", "v_mfma_f32_16x16x4_4b_f16", "v_smfmac_f32_16x16x32_f16"}) {
+    instructions.push_back(findInstruction(name, "gfx942"));
+  }
+  instructions.push_back(
+      findInstruction("v_mfma_scale_f32_16x16x128_f8f6f4", "gfx950", {}, "e4m3.e2m3"));
+  instructions.push_back(findInstruction("v_wmma_bf16_16x16x16_bf16", "gfx1100"));
+  instructions.push_back(findInstruction("v_wmma_i32_16x16x16_iu4", "gfx1201", 64));
+  instructions.push_back(findInstruction("v_swmmac_i32_16x16x32_iu4", "gfx1201", 64));
+  return instructions;
+}
+
+class RandomPlans {
+ public:
+  explicit RandomPlans(std::uint64_t seed) : random_(seed) {}
+
+  /// Renumbers blocks, rows, columns and K, and perhaps swaps the operands.
+  MatmulPlan right(const Instruction& instruction) {
+    const int selector = instruction.sparse ? below(instruction.sparsity->selectors) : 0;
+    MatmulPlan plan =
+        naturalPlan(instruction, selector, instruction.family == Family::Wgmma && below(2) == 0);
+    if (below(2) == 0) plan.accumulate.reset();
+    if (below(2) == 0) plan.x.scales = plan.y.scales = std::nullopt;
+    renumber(&Coordinate::block, order(instruction.blocks), tablesOf(plan));
+    renumber(
+        &Coordinate::row, order(instruction.m),
+        {&plan.x.table, of(plan.x.scales), of(plan.metadata), &plan.store, of(plan.accumulate)});
+    renumber(&Coordinate::column, order(instruction.n),
+             {&plan.y.table, of(plan.y.scales), &plan.store, of(plan.accumulate)});
+    reorderK(plan);
+    if (!instruction.sparse && below(2) == 0) {
+      std::swap(plan.x.matrix, plan.y.matrix);
+      for (CoordinateTable* table : tablesOf(plan)) {
+        for (Coordinate& at : table->entries) std::swap(at.row, at.column);
+      }
+    }
+    return plan;
+  }
+
+  /// Changes an entry, or treats one or several tables alike, which may happen to be harmless.
+  void mutate(MatmulPlan& plan) {
+    std::vector<CoordinateTable*> tables = tablesOf(plan);
+    std::shuffle(tables.begin(), tables.end(), random_);
+    std::vector<Coordinate>& entries = tables[0]->entries;
+    Coordinate& one = entries[below(entries.size())];
+    Coordinate& other = entries[below(entries.size())];
+    const int bit = 1 << below(3);
+    const int kind = below(16);
+    if (kind == 0) plan.y.matrix = plan.x.matrix;
+    if (kind == 1) one = other;
+    if (kind == 2) std::swap(one, other);
+    if (kind == 3) one.column ^= 1;
+    if (kind == 4) one.block ^= 1;
+    if (kind < 5) return;
+    tables.resize(1 + below(tables.size()));
+    for (CoordinateTable* table : tables) {
+      const auto axis = below(2) == 0 ? &Coordinate::row : &Coordinate::column;
+      for (Coordinate& at : table->entries) at.*axis = kind < 11 ? at.*axis ^ bit : at.*axis & ~bit;
+    }
+  }
+
+ private:
+  int below(std::size_t bound) { return static_cast<int>(random_() % bound); }
+
+  static CoordinateTable* of(std::optional<CoordinateTable>& table) {
+    return table ? &*table : nullptr;
+  }
+
+  static std::vector<CoordinateTable*> tablesOf(MatmulPlan& plan) {
+    std::vector<CoordinateTable*> tables{&plan.x.table,       &plan.y.table,     &plan.store,
+                                         of(plan.accumulate), of(plan.metadata), of(plan.x.scales),
+                                         of(plan.y.scales)};
+    std::erase(tables, nullptr);
+    return tables;
+  }
+
+  std::vector<int> order(int size) {
+    std::vector<int> values(size);
+    std::iota(values.begin(), values.end(), 0);
+    std::shuffle(values.begin(), values.end(), random_);
+    return values;
+  }
+
+  /// Moves whole runs of `run` values.
+  static void renumber(std::int64_t Coordinate::*axis, const std::vector<int>& order,
+                       const std::vector<CoordinateTable*>& tables, int run = 1) {
+    for (CoordinateTable* table : tables) {
+      if (table == nullptr) continue;
+      for (Coordinate& at : table->entries) at.*axis = order[at.*axis / run] * run + at.*axis % run;
+    }
+  }
+
+  void reorderK(MatmulPlan& plan) {
+    const Instruction& instruction = plan.instruction;
+    const int group = instruction.sparse ? sparsePattern(instruction).groupSize
+                      : plan.x.scales    ? kElementsPerScale
+                                         : 1;
+    const std::vector<int> groups = order(instruction.k / group);
+    renumber(&Coordinate::column, groups, {&plan.x.table, of(plan.metadata)},
+             instruction.sparse ? group / 2 : group);
+    renumber(&Coordinate::row, groups, {&plan.y.table}, group);
+    renumber(&Coordinate::column, groups, {of(plan.x.scales)});
+    renumber(&Coordinate::row, groups, {of(plan.y.scales)});
+    // A group's two elements may change places, and then its indices fall.
+    if (!instruction.sparse || group == 2 || below(2) == 0) return;
+    for (CoordinateTable* table : {&plan.x.table, &*plan.metadata}) {
+      for (Coordinate& at : table->entries) at.column ^= group / 4;
+    }
+  }
+
+  std::mt19937_64 random_;
+};
+
+}  // namespace layoutcheck::testing
