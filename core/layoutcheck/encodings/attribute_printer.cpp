@@ -222,7 +222,7 @@ class AttributePrinter {
   }
 
   std::string bodyOf(const PartitionedSharedEncoding& partitioned) {
-    need(minor_ >= 7, partitioned.kName);
+    need(minor_ >= 8, partitioned.kName);
     return fmt::format(
         "{{numPartitions = {}, numGroups = {}, partitionDim = {}, partitionLayout = {}}}",
         partitioned.partitions, partitioned.groups, partitioned.dim, print(partitioned.piece));

@@ -240,8 +240,7 @@ struct TritonRelease {
 struct EncodingContext {
   /// Of the tensor. Only a wgmma operand without a kWidth depends on it.
   int elementBits = 16;
-  /// From 3.9, blocked has no zero register bases. From 3.8, a transposed nvmma_shared without a
-  /// swizzle is column-major. Until 3.3, nvmma_shared is not cut into boxes of 256.
+  /// A few encodings give other bases in other releases: docs/encodings.md lists them.
   TritonRelease release = {};
 };
 

@@ -76,11 +76,13 @@ PerDim mmaWarpOrder(const NvidiaMmaEncoding& mma) {
 }
 
 // AMD's grid of warps. A warp numbers its tiles along N first, across the whole tensor.
-Layout repeatOverGrid(Tiler& tiler, const PerDim& warpsPerCta, const PerDim& tilesPerWarp) {
+// Before there was a tilesPerWarp that ended with the CTA's share, which saves some copies.
+Layout repeatOverGrid(Tiler& tiler, const PerDim& warpsPerCta, const PerDim& tilesPerWarp,
+                      bool endsWithShare) {
   const int m = tiler.rank() - 2, n = tiler.rank() - 1;
   tiler.repeat(kRegister, n, tilesPerWarp[n]);
   tiler.repeat(kWarp, n, warpsPerCta[n]);
-  tiler.extend(kRegister, n, tiler.size(n));
+  tiler.extend(kRegister, n, endsWithShare ? tiler.share(n) : tiler.size(n));
   tiler.repeat(kRegister, m, tilesPerWarp[m]);
   tiler.repeat(kWarp, m, warpsPerCta[m]);
   if (m > 0) tiler.repeat(kWarp, 0, warpsPerCta[0]);
@@ -163,8 +165,11 @@ Layout mfmaOperand(const AmdMfmaEncoding& mfma, std::int64_t kWidth, const Opera
   followBases(tiler, kLane, tile.threadBases, tileDims);
   if (wide) tiler.repeat(kRegister, dims.k, tile.blocks());
   tiler.extend(kRegister, dims.k, tiler.size(dims.k));
-  tiler.repeat(kRegister, dims.other, mfma.tilesPerWarp[dims.other]);
+  // Triton 3.5 gives each operand the other's tilesPerWarp, and older ones number the batch first.
+  const int minor = tensor.context.release.minor;
+  tiler.repeat(kRegister, dims.other, mfma.tilesPerWarp[minor == 5 ? dims.k : dims.other]);
   tiler.repeat(kWarp, mfma.warpsPerCta, rowMajorOrder(tiler.rank()), dims.k);
+  if (minor <= 4) tiler.fill(kRegister, {0});
   tiler.fill(kRegister, dims.order);
   return tiler.distributed();
 }
@@ -172,17 +177,18 @@ Layout mfmaOperand(const AmdMfmaEncoding& mfma, std::int64_t kWidth, const Opera
 Layout wmmaOperand(const AmdWmmaEncoding& wmma, std::int64_t kWidth, const OperandDims& dims,
                    const Tensor& tensor) {
   const bool grid = !wmma.warpsPerCta.empty();
+  const bool release7 = !grid && tensor.context.release.minor == 7;
   // Until 3.7, CTAs split an operand as they do the accumulator, even along K.
-  const bool splitsK = grid || tensor.context.release.minor == 7;
-  Tiler tiler(tensor.shape, splitsK ? wmma.cga : dims.copiesAlongK(wmma.cga));
+  Tiler tiler(tensor.shape, grid || release7 ? wmma.cga : dims.copiesAlongK(wmma.cga));
   const Operand& tile = dims.tileOf(wmmaTile(wmma));
   tiler.repeat(kRegister, dims.k, kWidth);
   followBases(tiler, kLane, tile.threadBases, matrixDims(tiler));
 
   // Triton counts both halves of the warp towards K, even where one is a copy of the other.
   const std::int64_t tiles = grid ? wmma.tilesPerWarp[dims.other] : 1;
-  const std::int64_t k = std::max(wmma.instrShape[2], tiles > 1 ? tiler.size(dims.k) : 1);
-  tiler.repeat(kRegister, dims.k, k / kWidth / 2);
+  const bool wholeKFirst = tiles > 1 || release7;
+  const std::int64_t k = std::max(wmma.instrShape[2], wholeKFirst ? tiler.size(dims.k) : 1);
+  if (tensor.context.release.minor >= 6) tiler.repeat(kRegister, dims.k, k / kWidth / 2);
   tiler.extend(kRegister, dims.other, wmma.instrShape[dims.isA != wmma.transposed ? 0 : 1]);
 
   if (grid) {
@@ -218,7 +224,8 @@ Layout layoutOf(const AmdMfmaEncoding& mfma, const Tensor& tensor) {
   TileDims dims = matrixDims(tiler, mfma.transposed);
   dims.block = tiler.rank() - (mfma.instrShape[0] == 64 ? 2 : 1);
   placeAccumulator(tiler, mfmaTile(mfma).d(), dims);
-  return repeatOverGrid(tiler, mfma.warpsPerCta, mfma.tilesPerWarp);
+  return repeatOverGrid(tiler, mfma.warpsPerCta, mfma.tilesPerWarp,
+                        tensor.context.release.minor <= 4);
 }
 
 Layout layoutOf(const AmdWmmaEncoding& wmma, const Tensor& tensor) {
@@ -226,7 +233,10 @@ Layout layoutOf(const AmdWmmaEncoding& wmma, const Tensor& tensor) {
   const TileDims dims = matrixDims(tiler, wmma.transposed);
   placeAccumulator(tiler, wmmaTile(wmma).d(), dims);
   tiler.extend(kRegister, dims.row, wmma.instrShape[0]);
-  if (!wmma.warpsPerCta.empty()) return repeatOverGrid(tiler, wmma.warpsPerCta, wmma.tilesPerWarp);
+  if (!wmma.warpsPerCta.empty()) {
+    return repeatOverGrid(tiler, wmma.warpsPerCta, wmma.tilesPerWarp,
+                          tensor.context.release.minor <= 5);
+  }
   repeatByBases(tiler, wmma.registers, wmma.warps);
   tiler.fill(kRegister, rowMajorOrder(tiler.rank()));
   return tiler.distributed();

@@ -135,17 +135,21 @@ Layout layoutOf(const AmdRotatingSharedEncoding& rotating, const Tensor& tensor)
 Layout layoutOf(const NvmmaSharedEncoding& nvmma, const Tensor& tensor) {
   Tiler tiler(tensor.shape, nvmma.cga);
   const PerDim box = boxShape(nvmma, tiler, tensor.context.release);
-  const bool swizzles = nvmma.swizzleBytes != 0;
-  PerDim order = rowMajorOrder(tiler.rank());
-  if (nvmma.transposed && (swizzles || tensor.context.release.minor >= 8)) {
-    std::rotate(order.begin(), order.end() - 1, order.end());
-  }
-  if (swizzles) {
+  const PerDim rowMajor = rowMajorOrder(tiler.rank());
+  PerDim order = rowMajor;
+  if (nvmma.transposed) std::rotate(order.begin(), order.end() - 1, order.end());
+  if (nvmma.swizzleBytes != 0) {
     placeSwizzledBox(tiler, nvmma, box, order);
-  } else {
-    tiler.repeat(kOffset, box, order);
+    tiler.fill(kOffset, PerDim(rowMajor.rbegin(), rowMajor.rend()));
+    return tiler.shared();
   }
-  for (int dim = 0; dim < tiler.rank(); ++dim) tiler.extend(kOffset, dim, tiler.share(dim));
+  const bool transposes = nvmma.transposed && tensor.context.release.minor >= 8;
+  if (transposes && tiler.rank() > 2) {
+    // Triton permutes the dimensions one way and their sizes another, which leaves holes.
+    throw UnknownEncoding("a transposed nvmma_shared without a swizzle is known only for rank 2");
+  }
+  tiler.repeat(kOffset, box, transposes ? order : rowMajor);
+  tiler.fill(kOffset, rowMajor);
   return tiler.shared();
 }
 
