@@ -34,6 +34,9 @@ enum class ElementType : std::uint8_t {
   B1,
 };
 
+/// In the microscaled (MX) formats, this many neighbours along K share a scale.
+inline constexpr int kElementsPerScale = 32;
+
 /// The bits that an element takes in a register: 32 for TF32.
 int bitWidth(ElementType type);
 bool isFloat(ElementType type);

@@ -12,8 +12,6 @@
 
 namespace layoutcheck {
 
-inline constexpr std::int64_t kElementsPerScale = 32;
-
 struct TensorType {
   Shape shape;
   ElementType element = ElementType::I8;

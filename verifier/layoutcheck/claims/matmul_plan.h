@@ -108,8 +108,6 @@ CoordinateTable tabulate(const Instruction& instruction, MatmulRole role,
 /// The plan whose every map is the catalog's own, with an accumulator and any scales.
 MatmulPlan naturalPlan(Instruction instruction, int selector = 0, bool sharedX = false);
 
-constexpr int kElementsPerScale = 32;
-
 /// The sizes of the user's matrices. A sparse A is the compressed one.
 struct MatmulShapes {
   Coordinate a;
