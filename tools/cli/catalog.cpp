@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cctype>
 #include <nlohmann/json.hpp>
 
 #include "cli/command.h"
@@ -39,6 +41,11 @@ std::vector<Placement> allPlacements(const Instruction& instruction, const Opera
     }
   }
   return placements;
+}
+
+bool containsInAnyCase(std::string_view name, std::string_view part) {
+  const auto same = [](unsigned char a, unsigned char b) { return a == std::tolower(b); };
+  return std::search(name.begin(), name.end(), part.begin(), part.end(), same) != name.end();
 }
 
 template <class Items, class ToJson>
@@ -105,10 +112,11 @@ struct CatalogCommand : Command {
   std::string listing() const {
     std::vector<CatalogEntry> entries =
         arch.empty() ? catalogEntries() : catalogEntries(findTarget(arch));
+    const std::string wanted = canonicalVariant(variant);
     std::erase_if(entries, [&](const CatalogEntry& entry) {
       return (!family.empty() && familyName(entry.family) != family) ||
-             (!variant.empty() && entry.variant != variant) || (lanes && entry.threads != *lanes) ||
-             entry.name.find(filter) == std::string::npos;
+             (!variant.empty() && entry.variant != wanted) || (lanes && entry.threads != *lanes) ||
+             !containsInAnyCase(entry.name, filter);
     });
     if (entries.empty()) throw Error("no instruction meets all of these conditions");
     return format == "json" ? jsonList("instructions", entries, report::entryJson)

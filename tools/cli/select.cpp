@@ -68,10 +68,12 @@ struct SelectCommand : Command {
     request.m = sizes[0];
     request.n = sizes[1];
     const std::size_t comma = types.find(',');
-    request.aType = parseElementType(types.substr(0, comma), request.target);
-    request.bType = comma == std::string::npos
-                        ? request.aType
-                        : parseElementType(types.substr(comma + 1), request.target);
+    if (comma != types.rfind(',')) throw Error(fmt::format("--types wants A,B, not '{}'", types));
+    // With scales, fp8 and bf8 are the OCP formats, whatever the architecture.
+    const auto dialect = request.scaled ? std::nullopt : std::optional(request.target);
+    request.aType = parseElementType(types.substr(0, comma), dialect);
+    request.bType = comma == std::string::npos ? request.aType
+                                               : parseElementType(types.substr(comma + 1), dialect);
 
     const MfmaChoice choice = selectMfma(request);
     print(format == "json" ? report::jsonText(choiceJson(choice)) : choiceText(choice));

@@ -38,6 +38,9 @@ std::vector<CatalogEntry> findEntries(std::string_view name, std::string_view ar
 Instruction findInstruction(std::string_view name, std::string_view arch = {},
                             std::optional<int> lanes = {}, std::string_view variant = {});
 
+/// A variant as entries spell it. Formats may go by any of their names: "fp8.fp4" is "e4m3.e2m1".
+std::string canonicalVariant(std::string_view variant);
+
 /// The architectures that have an instruction of this name: none if it is unknown.
 std::vector<Target> targetsWith(std::string_view name);
 

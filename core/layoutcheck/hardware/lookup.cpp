@@ -45,18 +45,35 @@ std::string architecturesOf(const EntryList& entries) {
   return listOf(entries, [](const CatalogEntry& entry) { return entry.target.name; });
 }
 
-/// "; did you mean 'x' (gfx942, gfx950) or 'y' (gfx950)?", or "" if no name is near.
-std::string nearInstructions(std::string_view name, const EntryList& entries) {
+/// Up to three names: those that `name` mistypes, else those that it shortens or pads out.
+std::vector<std::string> likelyNames(std::string_view name, const EntryList& entries) {
+  constexpr std::size_t kMost = 3;
   std::vector<std::string> names;
   for (const CatalogEntry& entry : entries) names.push_back(entry.name);
-  std::vector<std::string> near = nearNames(name, names);
-  // A name that was cut short is near to none by its letters.
-  for (const std::string& candidate : names) {
-    if (near.size() < 3 && !name.empty() && candidate.find(name) != std::string::npos &&
-        std::find(near.begin(), near.end(), candidate) == near.end()) {
-      near.push_back(candidate);
+  const hardware::InstructionName wanted(name);
+  std::vector<std::string> near = nearNames(name, names, kMost);
+  if (!near.empty() || wanted.plain().empty()) return near;
+  const auto addThose = [&](auto fits) {
+    for (const std::string& candidate : names) {
+      if (near.size() < kMost && std::find(near.begin(), near.end(), candidate) == near.end() &&
+          fits(candidate)) {
+        near.push_back(candidate);
+      }
     }
-  }
+  };
+  addThose([&](const std::string& candidate) {
+    return wanted.sharesWordsWith(hardware::InstructionName(candidate));
+  });
+  if (near.empty()) near = nearNames(wanted.plain(), names, kMost);
+  addThose([&](const std::string& candidate) {
+    return candidate.find(wanted.plain()) != std::string::npos;
+  });
+  return near;
+}
+
+/// "; did you mean 'x' (gfx942, gfx950) or 'y' (gfx950)?", or "" if no name is near.
+std::string nearInstructions(std::string_view name, const EntryList& entries) {
+  std::vector<std::string> near = likelyNames(name, entries);
   for (std::string& candidate : near) {
     candidate =
         fmt::format("'{}' ({})", candidate, architecturesOf(entriesNamed(candidate, allTargets())));
@@ -88,17 +105,6 @@ void keepLanes(EntryList& entries, int lanes) {
   }
 }
 
-/// Two formats may go by any of their names: "fp8.fp4" is "e4m3.e2m1".
-std::string canonicalVariant(std::string_view variant) {
-  const std::size_t dot = variant.find('.');
-  if (dot != std::string_view::npos) {
-    const std::optional<ElementType> a = findElementType(variant.substr(0, dot));
-    const std::optional<ElementType> b = findElementType(variant.substr(dot + 1));
-    if (a && b) return fmt::format("{}.{}", typeName(*a), typeName(*b));
-  }
-  return hardware::lowerCase(variant);
-}
-
 void keepVariant(EntryList& entries, std::string_view variant) {
   const std::string name = entries.front().name;
   const std::string present = listOf(entries, [](const CatalogEntry& e) { return e.variant; });
@@ -111,6 +117,16 @@ void keepVariant(EntryList& entries, std::string_view variant) {
 }
 
 }  // namespace
+
+std::string canonicalVariant(std::string_view variant) {
+  const std::size_t dot = variant.find('.');
+  if (dot != std::string_view::npos) {
+    const std::optional<ElementType> a = findElementType(variant.substr(0, dot));
+    const std::optional<ElementType> b = findElementType(variant.substr(dot + 1));
+    if (a && b) return fmt::format("{}.{}", typeName(*a), typeName(*b));
+  }
+  return hardware::lowerCase(variant);
+}
 
 std::vector<CatalogEntry> findEntries(std::string_view name, std::string_view arch,
                                       std::optional<int> lanes, std::string_view variant) {

@@ -87,6 +87,19 @@ TEST_CASE("a failed lookup says what exists") {
   }
 }
 
+TEST_CASE("a name with too few words, too many or a typo among them gets suggestions") {
+  const auto suggests = [](const std::string& name, const std::string& first) {
+    return contains(errorOf([&] { titleOf(name); }), "did you mean '" + first + "'");
+  };
+  CHECK(suggests("ldmatrix.x4.trans", "ldmatrix.m8n8.x4.trans.b16"));
+  CHECK(suggests("MMA", "mma.m16n8k8.f16.f16.f16.f16"));
+  CHECK(suggests("smfmac_i8", "v_smfmac_i32_32x32x32_i8"));
+  CHECK(suggests("mma.sync.aligned.m16n8k16.col.row.f32.f16.f16.f32",
+                 "mma.m16n8k16.f32.f16.f16.f32"));
+  CHECK(suggests("wgmma.mma_async.sync.aligned.m64n8k16.f32.bf16.bf61",
+                 "wgmma.m64n8k16.f32.bf16.bf16"));
+}
+
 TEST_CASE("an architecture goes by several names") {
   CHECK(findTarget("sm_90a") == findTarget("H100"));
   CHECK(findTarget("gfx942:sramecc+:xnack-").version == 3);

@@ -29,6 +29,11 @@ def test_the_list_has_every_reference_line(cli, shared):
 def test_the_list_can_be_narrowed(cli):
     entries = catalog(cli, "--arch", "gfx1201", "--lanes", 64, "--filter", "iu4")["instructions"]
     assert [entry["k"] for entry in entries] == [16, 32, 32, 64]
+    mixed = catalog(cli, "--filter", "MFMA_SCALE", "--variant", "fp8.fp4")["instructions"]
+    assert [(entry["k"], entry["variant"]) for entry in mixed] == [
+        (64, "e4m3.e2m1"),
+        (128, "e4m3.e2m1"),
+    ]
     table = cli("catalog", "--family", "stmatrix").stdout.splitlines()
     assert len(table) == 7 and table[1].split()[:2] == ["sm_90", "stmatrix.m8n8.x1.b16"]
 

@@ -94,6 +94,12 @@ def test_tf32_applies_only_to_f32_and_only_on_gfx942(cli):
     assert "there is one on gfx942" in select(cli, 4, (16, 16), 8, ["f32"], "--tf32").stderr
 
 
+def test_types_that_do_not_fit(cli):
+    assert "--types wants A,B" in select(cli, 3, (16, 16), 8, ["f16"] * 3).stderr
+    scaled = select(cli, 3, (16, 16), 128, ["fp4", "fp8"], "--scaled")
+    assert "e2m1 by e4m3; there is one on gfx950" in scaled.stderr
+
+
 def test_emulation_comes_with_a_remark(cli):
     done = cli("select", "--tile", "16x16", "--k", 32, "--types", "e4m3,e5m2")
     assert done.returncode == 0 and "remark: gfx942 has no e4m3" in done.stdout

@@ -22,6 +22,14 @@ std::vector<std::string_view> splitAtDots(std::string_view text) {
   return parts;
 }
 
+std::vector<std::string> sortedWords(std::string name) {
+  std::replace(name.begin(), name.end(), '_', '.');
+  const std::vector<std::string_view> parts = splitAtDots(name);
+  std::vector<std::string> words(parts.begin(), parts.end());
+  std::sort(words.begin(), words.end());
+  return words;
+}
+
 std::string_view withoutToolPrefix(std::string_view name) {
   for (const std::string_view prefix : {"llvm.amdgcn.", "llvm.nvvm.", "rocdl.", "nvvm.",
                                         "__builtin_amdgcn_", "int_amdgcn_", "v_", "__"})
@@ -90,8 +98,15 @@ InstructionName::InstructionName(std::string_view text) {
   tokens.erase(overload, tokens.end());
 
   dropIdleQualifiers(tokens);
-  for (const std::string_view token : tokens) key_ += token;
-  std::erase(key_, '_');
+  key_ = plain_ = fmt::to_string(fmt::join(tokens, "."));
+  std::erase_if(key_, [](char letter) { return letter == '.' || letter == '_'; });
+}
+
+bool InstructionName::sharesWordsWith(const InstructionName& other) const {
+  const std::vector<std::string> ours = sortedWords(plain_);
+  const std::vector<std::string> theirs = sortedWords(other.plain_);
+  return std::includes(ours.begin(), ours.end(), theirs.begin(), theirs.end()) ||
+         std::includes(theirs.begin(), theirs.end(), ours.begin(), ours.end());
 }
 
 std::optional<Family> InstructionName::family() const {

@@ -21,10 +21,15 @@ class InstructionName {
   /// The family that a name of this form belongs to, if any.
   std::optional<Family> family() const;
   bool names(const CatalogEntry& entry) const;
+  /// The name without a tool's prefix or idle qualifiers: "mma.m16n8k8.f32.f16.f16.f32".
+  const std::string& plain() const { return plain_; }
+  /// Whether one of the two names has all the words of the other.
+  bool sharesWordsWith(const InstructionName& other) const;
 
  private:
   bool overloadFits(const CatalogEntry& entry) const;
 
+  std::string plain_;
   std::string key_;
   /// LLVM appends vector types to an overloaded name: ".v8f32.v16f16" gives {8, 16}.
   std::vector<int> vectorLengths_;
