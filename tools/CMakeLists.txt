@@ -11,6 +11,7 @@ layoutcheck_set_options(layoutcheck_report)
 layoutcheck_add_room(layoutcheck_report ${CMAKE_CURRENT_SOURCE_DIR}/report)
 target_include_directories(layoutcheck_report PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(layoutcheck_report PUBLIC layoutcheck::kernels nlohmann_json::nlohmann_json)
+target_link_libraries(layoutcheck_report PRIVATE pugixml::pugixml)
 target_compile_definitions(layoutcheck_report PUBLIC LAYOUTCHECK_VERSION="${PROJECT_VERSION}")
 
 add_executable(layout-check)

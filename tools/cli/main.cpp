@@ -1,4 +1,5 @@
 // The process's edges: standard streams, and errors that escape a command.
+#include <layoutcheck/encodings/encoding.h>
 #include <layoutcheck/support/error.h>
 
 #include <fmt/core.h>
@@ -37,6 +38,9 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   try {
     return cli::runCommandLine({argv + 1, argv + argc});
+  } catch (const UnknownEncoding& unknown) {
+    std::fputs(report::errorText(unknown).c_str(), stderr);
+    return cli::kUndecided;
   } catch (const Error& error) {
     std::fputs(report::errorText(error).c_str(), stderr);
   } catch (const std::bad_alloc&) {

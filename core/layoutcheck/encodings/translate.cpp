@@ -168,20 +168,44 @@ std::string sharedCute(const Layout& layout, std::span<const Padding> padding) {
   return text;
 }
 
+// The encoding's text, if that gives `layout` and `padding` when it is read again.
+std::optional<std::string> textFor(const Encoding& encoding, const Layout& layout,
+                                   std::span<const Padding> padding,
+                                   const EncodingContext& context) {
+  std::string text = toString(encoding, context.release);
+  const Encoding read = parseEncoding(text);
+  if (sameMap(toLayout(read, layout.shape(), context), layout) &&
+      std::ranges::equal(padding, paddingOf(read))) {
+    return text;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string translateToTriton(const Layout& layout, std::span<const Padding> padding,
                               const EncodingContext& context) {
   const Encoding encoding =
       padding.empty() ? simplestEncoding(layout, context) : paddedEncoding(layout, padding);
-  std::string text = toString(encoding, context.release);
-  const Encoding read = parseEncoding(text);
-  const std::span<const Padding> readPadding = paddingOf(read);
-  requireProved(
-      sameMap(toLayout(read, layout.shape(), context), layout) &&
-          std::equal(padding.begin(), padding.end(), readPadding.begin(), readPadding.end()),
-      text);
-  return text;
+  const auto text = textFor(encoding, layout, padding, context);
+  if (!text) requireProved(false, toString(encoding));
+  return *text;
+}
+
+std::string translateToTriton(const Encoding& encoding, const Shape& shape,
+                              const EncodingContext& context) {
+  const Layout layout = toLayout(encoding, shape, context);
+  const std::span<const Padding> padding = paddingOf(encoding);
+  std::optional<std::string> own;
+  try {
+    own = textFor(encoding, layout, padding, context);
+    std::string simplest = translateToTriton(layout, padding, context);
+    const bool lostItsName = ownShape(parseEncoding(simplest)) && !ownShape(encoding);
+    return own && lostItsName ? *own : simplest;
+  } catch (const Error&) {
+    // Either the release cannot spell the encoding, or nothing else has its bases.
+    return own ? *own : translateToTriton(layout, padding, context);
+  }
 }
 
 std::string translateToTriton(const CuteLayout& layout, const EncodingContext& context) {

@@ -17,6 +17,9 @@ inline constexpr std::int64_t kMaxTranslatedPoints = std::int64_t{1} << 22;
 /// The simplest encoding with these bases, as the context's release spells it.
 std::string translateToTriton(const Layout& layout, std::span<const Padding> padding = {},
                               const EncodingContext& context = {});
+/// The same for an encoding's bases. Where they have no simpler name, it keeps its own.
+std::string translateToTriton(const Encoding& encoding, const Shape& shape,
+                              const EncodingContext& context = {});
 /// The shared encoding that puts each coordinate at the same offset, with padding if need be.
 std::string translateToTriton(const CuteLayout& layout, const EncodingContext& context = {});
 
