@@ -58,7 +58,8 @@ nlohmann::ordered_json shownJson(const Shown& shown) {
   }
   if (argument.cute) {
     json["offsets"] = nullptr;
-    if (argument.cute->size() <= kMaxTranslatedPoints) json["offsets"] = cuteOffsets(*argument.cute);
+    if (argument.cute->size() <= kMaxTranslatedPoints)
+      json["offsets"] = cuteOffsets(*argument.cute);
   }
   return json;
 }
