@@ -37,7 +37,7 @@ Transformed keepRegisters(const Layout& layout, const std::function<bool(std::si
   return {transforms::withRegisters(layout, registers), transforms::linearRegisterMap(sourceSlots)};
 }
 
-Transformed withoutCopies(const Layout& layout) {
+Transformed dropCopies(const Layout& layout) {
   return keepRegisters(layout,
                        [&](std::size_t bit) { return layout.columns(kRegister)[bit] != 0; });
 }
@@ -81,8 +81,8 @@ std::optional<TransformFailure> compareInput(const Layout& implied, const Layout
 
 std::optional<TransformFailure> compareRegisters(const Layout& implied, const Layout& given) {
   if (implied.slots() == given.slots()) return compareInput(implied, given, kRegister);
-  const Transformed kept = withoutCopies(given);
-  auto failure = compareInput(withoutCopies(implied).layout(), kept.layout(), kRegister);
+  const Transformed kept = dropCopies(given);
+  auto failure = compareInput(transforms::withoutCopies(implied), kept.layout(), kRegister);
   if (failure && failure->witness) {
     failure->message = "copies aside, " + failure->message;
     failure->witness->slot = kept.registers()[failure->witness->slot].slot;
@@ -160,7 +160,7 @@ Transformed repeatElements(const Layout& source, const Layout& result) {
 
 Transformed reduce(const Layout& source, std::int64_t axis) {
   if (auto failure = transforms::checkAxis(axis, source.outs().size())) return *failure;
-  return withoutCopies(withoutAxis(source, axis));
+  return dropCopies(withoutAxis(source, axis));
 }
 
 Transformed join(const Layout& operand) {

@@ -47,10 +47,12 @@ class BlameTracker {
 
 class DumpChecker {
  public:
-  explicit DumpChecker(const Source& source) : source_(source) {}
+  DumpChecker(const Source& source, const DumpOptions& options)
+      : source_(source), options_(options), checker_(options.costs) {}
 
   Report run() && {
     for (const Section& section : splitSections(source_.text())) {
+      if (stopsAt(section.line)) break;
       const std::size_t first = report_.results.size();
       try {
         checkSection(section);
@@ -69,6 +71,14 @@ class DumpChecker {
   }
 
  private:
+  bool stopsAt(int line) {
+    if (stopped_ || !options_.stop || !options_.stop()) return stopped_;
+    Result& rest = report_.results.emplace_back(
+        Result{{source_.name(), line}, "the rest of the file", Verdict::Unknown});
+    rest.message = "the check was stopped here";
+    return stopped_ = true;
+  }
+
   void checkSection(const Section& section) {
     Module module = parseModule(source_, section, isCheckedOp);
     requireOps(module, section);
@@ -83,7 +93,7 @@ class DumpChecker {
     for (const Operation& op : module.ops) {
       // Modules and functions only hold ops.
       report_.unchecked -= isModule(op) || isFunction(op) || isCheckedOp(op.name);
-      if (!isCheckedOp(op.name) || errors > kMaxErrors) continue;
+      if (!isCheckedOp(op.name) || errors > kMaxErrors || stopsAt(op.start.line)) continue;
       try {
         report_.results.push_back(checkOp(module, op, contexts.of(op), section));
       } catch (const Error& error) {
@@ -106,12 +116,11 @@ class DumpChecker {
 
     const std::optional<SourceLine> line = module.aliases.sourceLine(op.loc);
     result.details.reserve(line.has_value() + !section.after.empty() + !section.before.empty() +
-                           finding.cost.size());
+                           finding.price.details.size());
     if (line) result.details.push_back({"source", line->toString()});
     if (!section.after.empty()) result.details.push_back({"pass.after", section.after});
     if (!section.before.empty()) result.details.push_back({"pass.before", section.before});
-    for (const Binding& cost : finding.cost)
-      result.details.push_back({"cost." + cost.name, cost.value});
+    for (const Binding& cost : finding.price.details) result.details.push_back(cost);
     if (finding.verdict == Verdict::Refuted && section.underHeader) {
       // Passes rename values and aliases, but keep an op's place in the kernel.
       std::string identity = result.name + (line ? line->toString() : "");
@@ -138,6 +147,8 @@ class DumpChecker {
   }
 
   const Source& source_;
+  const DumpOptions& options_;
+  bool stopped_ = false;
   OpChecker checker_;
   BlameTracker blames_;
   Report report_;
@@ -164,7 +175,9 @@ DumpAlias readAlias(const Module& module, const Token& value) {
 }  // namespace
 }  // namespace ttgir
 
-Report checkDump(const Source& source) { return ttgir::DumpChecker(source).run(); }
+Report checkDump(const Source& source, const DumpOptions& options) {
+  return ttgir::DumpChecker(source, options).run();
+}
 
 bool looksLikeDump(std::string_view text) {
   for (std::size_t start = 0; (start = text.find_first_not_of(" \t\n", start)) < text.size();) {

@@ -11,10 +11,18 @@
 #include <layoutcheck/hardware/target.h>
 #include <layoutcheck/support/source.h>
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
 namespace layoutcheck {
+
+struct DumpOptions {
+  /// Whether to price conversions and shared accesses. That is most of the time on a small dump.
+  bool costs = true;
+  /// Asked before each op. Once it says yes, one `unknown` result stands for all that is left.
+  std::function<bool()> stop = {};
+};
 
 /// One result for each layout op, in source order. Bad text gives results with Verdict::Error, and
 /// a log's other dumps are still checked. A result's details are, where they apply:
@@ -22,7 +30,7 @@ namespace layoutcheck {
 ///   pass.after      the pass that made this dump of a log, and pass.before the one to follow
 ///   pass.to_blame   the first pass after which the op is wrong
 ///   cost.*          what our own plan for a conversion or a shared access costs
-Report checkDump(const Source& source);
+Report checkDump(const Source& source, const DumpOptions& options = {});
 
 /// Whether a text has a line that only Triton's IR would have.
 bool looksLikeDump(std::string_view text);

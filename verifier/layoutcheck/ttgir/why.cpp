@@ -20,19 +20,11 @@ std::string kernelOf(const Context& context) {
   return context.function ? functionName(*context.function) : "";
 }
 
-const Binding* findCost(const std::vector<Binding>& cost, std::string_view name) {
-  const auto found = std::find_if(cost.begin(), cost.end(),
-                                  [&](const Binding& part) { return part.name == name; });
-  return found == cost.end() ? nullptr : &*found;
-}
-
 std::string captionOf(const ConversionReason& reason) {
-  const Binding* kind = findCost(reason.cost, "kind");
-  const Binding* cycles = findCost(reason.cost, "cycles");
-  const std::string price = kind && cycles
-                                ? fmt::format("{}, {} cycles", std::get<std::string>(kind->value),
-                                              toString(cycles->value))
-                                : "unpriced";
+  const std::string price =
+      reason.cost
+          ? fmt::format("{}, {:.0f} cycles", toString(reason.cost->kind), reason.cost->cycles)
+          : "unpriced";
   return reason.roundTrip ? price + ", round trip" : price;
 }
 
@@ -78,7 +70,7 @@ class Explainer {
       std::stable_sort(drawing.reasons.begin(), drawing.reasons.end(),
                        [](const auto& a, const auto& b) { return a.weight > b.weight; });
       const std::string name = function ? functionName(*function) : "";
-      kernels.push_back({name, "", std::move(drawing.reasons),
+      kernels.push_back({module_.source->name(), name, "", std::move(drawing.reasons),
                          drawFlow(module_, flow_, name, drawing.edges, drawing.captions)});
     }
     return kernels;
@@ -179,14 +171,15 @@ class Explainer {
                             sideOf(resultOf(conversion), op.outputs[0]), loopDepthOf(op)};
     if (conversion.otherEnd != kNoIndex)
       reason.roundTrip = module_.ops[conversion.otherEnd].start.line;
-    reason.cost = conversion.finding->cost;
-    if (reason.cost.empty()) {
-      const std::string& why = conversion.finding->message;
-      reason.cost = {{"unpriced", why.empty() ? "a side has no layout yet" : why}};
-    }
-    if (const Binding* cycles = findCost(reason.cost, "cycles")) {
-      reason.weight = static_cast<double>(std::get<std::int64_t>(cycles->value)) *
-                      std::pow(ConversionReason::kAssumedTrips, reason.loopDepth);
+    const Finding& finding = *conversion.finding;
+    reason.cost = finding.price.conversion;
+    reason.arch = finding.price.arch;
+    if (reason.cost) {
+      reason.weight =
+          reason.cost->cycles * std::pow(ConversionReason::kAssumedTrips, reason.loopDepth);
+    } else {
+      reason.unpriced = finding.message + finding.price.unpriced;
+      if (reason.unpriced.empty()) reason.unpriced = "a side has no layout yet";
     }
     return reason;
   }
@@ -235,7 +228,7 @@ std::vector<KernelConversions> explainConversions(const Source& source, std::str
     throw Error({source.name()},
                 fmt::format("no dump with layout ops follows a pass named like '{}'", pass));
   }
-  OpChecker checker;
+  OpChecker checker(/*priced=*/true);
   std::vector<KernelConversions> kernels;
   for (std::size_t i = 0; i < sections.size(); ++i) {
     if (log && !chosen.contains(i)) continue;

@@ -7,7 +7,7 @@
 //       if (reason.roundTrip) std::cout << reason.op.line << " could go\n";
 #pragma once
 
-#include <layoutcheck/claims/result.h>
+#include <layoutcheck/planning/conversion.h>
 #include <layoutcheck/support/source.h>
 
 #include <optional>
@@ -44,12 +44,15 @@ struct ConversionReason {
   /// other end. Computing what lies between in the first layout would make this conversion
   /// needless.
   std::optional<int> roundTrip = {};
-  /// As in a Result's details, without "cost.". Without a plan, "unpriced" says why.
-  std::vector<Binding> cost = {};
+  /// Of our own plan on `arch`, in whole cycles. Without a plan, `unpriced` says why.
+  std::optional<ConversionCost> cost = {};
+  std::string arch = {};
+  std::string unpriced = {};
   double weight = 0;  ///< Estimated cycles, times kAssumedTrips for each loop.
 };
 
 struct KernelConversions {
+  std::string file;
   std::string kernel;
   std::string pass;  ///< In a log, the pass after which the dump was made.
   std::vector<ConversionReason> conversions;

@@ -26,6 +26,14 @@ Layout withRegisters(const Layout& layout, const Words& registers) {
   return {ins, layout.outs(), columns};
 }
 
+Layout withoutCopies(const Layout& layout) {
+  Words registers;
+  for (const Word column : layout.columns(kRegister)) {
+    if (column != 0) registers.push_back(column);
+  }
+  return withRegisters(layout, registers);
+}
+
 Word axisBit(const Layout& layout, std::size_t axis, int bit) {
   return Word{1} << (layout.outShift(layout.outs()[axis].name) + bit);
 }

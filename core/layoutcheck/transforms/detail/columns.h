@@ -12,6 +12,9 @@ Layout mapBases(const Layout& layout, const Shape& shape,
 /// The same threads with other register columns.
 Layout withRegisters(const Layout& layout, const Words& registers);
 
+/// Drops the register bases that are zero.
+Layout withoutCopies(const Layout& layout);
+
 /// The packed word of the coordinate 2^bit along `axis`.
 Word axisBit(const Layout& layout, std::size_t axis, int bit);
 

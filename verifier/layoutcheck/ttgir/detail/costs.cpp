@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include <layoutcheck/hardware/banks.h>
+#include <layoutcheck/planning/conversion.h>
 #include <layoutcheck/transforms/detail/columns.h>
 #include <layoutcheck/ttgir/detail/costs.h>
 
@@ -21,13 +22,8 @@ void requirePriceable(const Layout& layout) {
   throw Error(fmt::format("a thread holds over {} elements", kMaxPricedSlots));
 }
 
-/// Copies in registers need not move.
-Layout withoutCopiedRegisters(const Layout& layout) {
-  Words registers;
-  for (const Word column : layout.columns(kRegister)) {
-    if (column != 0) registers.push_back(column);
-  }
-  return transforms::withRegisters(layout, registers);
+Price unpriced(const Error& error) {
+  return {.details = {{"cost.unpriced", error.message()}}, .unpriced = error.message()};
 }
 
 /// The tensor's layout in the coordinates of the allocation, of which it may fill only a corner.
@@ -52,7 +48,7 @@ BankReport countAccess(const Layout& tensor, const Type& memory, const BankQuery
       tensor, [&](const Coordinates& at) { return paddedOffset(padding, unpadded(at)); }, query);
 }
 
-std::vector<Binding> cheapestAccess(const Layout& tensor, const Type& memory, BankQuery query) {
+Price cheapestAccess(const Layout& tensor, const Type& memory, BankQuery query) {
   using enum SharedAccess;
   SharedAccess chosen = query.access;
   BankReport best = countAccess(tensor, memory, query);
@@ -74,41 +70,51 @@ std::vector<Binding> cheapestAccess(const Layout& tensor, const Type& memory, Ba
     }
   }
   const Layout inBlock = tensor.sublayout({kRegister, kLane, kWarp}, tensor.outNames());
-  return {{"arch", std::string(query.target.name)},
-          {"kind", std::string(toString(chosen))},
-          {"shared_bytes", (std::int64_t{1} << inBlock.rank()) * query.bits / 8},
-          {"bank_conflicts", std::int64_t{best.ways}},
-          {"instructions", best.instructions},
-          {"wavefronts", best.wavefronts}};
+  return {.details = {{"cost.arch", std::string(query.target.name)},
+                      {"cost.kind", std::string(toString(chosen))},
+                      {"cost.shared_bytes", (std::int64_t{1} << inBlock.rank()) * query.bits / 8},
+                      {"cost.bank_conflicts", std::int64_t{best.ways}},
+                      {"cost.instructions", best.instructions},
+                      {"cost.wavefronts", best.wavefronts}},
+          .arch = std::string(query.target.name)};
 }
 
 }  // namespace
 
 int transferBits(const Type& type) { return std::max(type.bits, 8); }
 
-std::vector<Binding> conversionCost(const Type& source, const Type& result,
-                                    const Context& context) {
+Price conversionPrice(const Type& source, const Type& result, const Context& context) {
   try {
     requirePriceable(*source.layout);
     requirePriceable(*result.layout);
     const Target target = context.targetFor(source.layout->inSize(kLane));
-    return {{"arch", std::string(target.name)}};
+    ConversionCost cost = priceConversion(planConversion(
+        *source.layout, *result.layout, {.bits = transferBits(source), .target = target}));
+    cost.cycles = std::ceil(cost.cycles);
+    return {.details = {{"cost.arch", std::string(target.name)},
+                        {"cost.kind", std::string(toString(cost.kind))},
+                        {"cost.shared_bytes", cost.sharedBytes},
+                        {"cost.bank_conflicts", std::int64_t{cost.bankConflicts}},
+                        {"cost.shuffles", std::int64_t{cost.shuffles}},
+                        {"cost.cycles", static_cast<std::int64_t>(cost.cycles)}},
+            .arch = std::string(target.name),
+            .conversion = cost};
   } catch (const Error& error) {
-    return {{"unpriced", error.message()}};
+    return unpriced(error);
   }
 }
 
-std::vector<Binding> sharedAccessCost(const Type& tensor, const Type& memory, bool store,
-                                      const Context& context) {
+Price sharedAccessPrice(const Type& tensor, const Type& memory, bool store,
+                        const Context& context) {
   try {
     requirePriceable(*tensor.layout);
-    return cheapestAccess(withinAllocation(withoutCopiedRegisters(*tensor.layout), *memory.layout),
-                          memory,
-                          {.target = context.targetFor(tensor.layout->inSize(kLane)),
-                           .bits = transferBits(tensor),
-                           .access = store ? SharedAccess::Store : SharedAccess::Load});
+    return cheapestAccess(
+        withinAllocation(transforms::withoutCopies(*tensor.layout), *memory.layout), memory,
+        {.target = context.targetFor(tensor.layout->inSize(kLane)),
+         .bits = transferBits(tensor),
+         .access = store ? SharedAccess::Store : SharedAccess::Load});
   } catch (const Error& error) {
-    return {{"unpriced", error.message()}};
+    return unpriced(error);
   }
 }
 

@@ -2,15 +2,22 @@
 #pragma once
 
 #include <layoutcheck/claims/result.h>
+#include <layoutcheck/planning/conversion.h>
 #include <layoutcheck/ttgir/detail/context.h>
 #include <layoutcheck/ttgir/detail/types.h>
 
 namespace layoutcheck::ttgir {
 
-/// Both types must have layouts. Where there is no plan, "unpriced" says why.
-std::vector<Binding> conversionCost(const Type& source, const Type& result, const Context& context);
-std::vector<Binding> sharedAccessCost(const Type& tensor, const Type& memory, bool store,
-                                      const Context& context);
+struct Price {
+  std::vector<Binding> details = {};  ///< For the op's Result: "cost.kind" and so on.
+  std::string arch = {};
+  std::optional<ConversionCost> conversion = {};
+  std::string unpriced = {};  ///< Why there is no plan, if there is none.
+};
+
+/// Both types must have layouts.
+Price conversionPrice(const Type& source, const Type& result, const Context& context);
+Price sharedAccessPrice(const Type& tensor, const Type& memory, bool store, const Context& context);
 
 /// The bits that an element takes when it moves: a byte for a boolean.
 int transferBits(const Type& type);

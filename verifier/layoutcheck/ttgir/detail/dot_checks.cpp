@@ -94,10 +94,30 @@ const DotOperandEncoding& asOperand(const Factor& factor) {
   return *operand;
 }
 
-void requireSameKOrder(const DotOperandEncoding& a, const DotOperandEncoding& b) {
-  if (a.kWidth == b.kWidth) return;
-  refute(fmt::format("A has kWidth {} and B has {}, so they walk K in different orders", a.kWidth,
-                     b.kWidth));
+/// What the register bits, then the lane bits, add to K.
+Coordinates stepsAlongK(const Factor& factor) {
+  const Layout& layout = *factor.type.layout;
+  Coordinates steps;
+  for (const Name& in : {kRegister, kLane}) {
+    for (int bit = 0; bit < layout.inBits(in); ++bit) {
+      const std::int64_t step = layout.basis(in, bit)[factor.kAxis()];
+      if (step != 0) steps.push_back(step);
+    }
+  }
+  return steps;
+}
+
+void requireSameKOrder(const Factor& a, const Factor& b) {
+  const auto* left = a.type.encoding->as<DotOperandEncoding>();
+  const auto* right = b.type.encoding->as<DotOperandEncoding>();
+  if (left && right && left->kWidth != right->kWidth) {
+    refute(fmt::format("A has kWidth {} and B has {}, so they walk K in different orders",
+                       left->kWidth, right->kWidth));
+  }
+  if ((!left || !right) && stepsAlongK(a) != stepsAlongK(b)) {
+    refute(fmt::format("A walks K in steps of {}, but B in steps of {}", toString(stepsAlongK(a)),
+                       toString(stepsAlongK(b))));
+  }
 }
 
 /// A WMMA operand's parent says how CTAs share the operand, not the result.
@@ -135,7 +155,7 @@ void checkRegisterDot(const Type& a, const Type& b, const Type& result) {
     }
     checkWarpsHaveTheirPart(factor, result);
   }
-  requireSameKOrder(asOperand({a, 0}), asOperand({b, 1}));
+  requireSameKOrder({a, 0}, {b, 1});
   if (isMatrixEncoding(*result.encoding)) checkInstructionTypes(a, b, result);
 }
 
@@ -230,7 +250,20 @@ struct ScaledFactor {
     return group;
   }
 
-  void checkLayouts(const Type& result) const {
+  /// Triton 3.3 writes MFMA operands as bases. The low lanes must walk the tile's side, the rest K.
+  void checkMfmaLanes(const AmdMfmaEncoding& mfma) const {
+    const Layout& layout = *values.type.layout;
+    for (int bit = 0; bit < layout.inBits(kLane); ++bit) {
+      const std::int64_t lane = std::int64_t{1} << bit;
+      const std::int64_t wanted = lane < mfma.instrShape[values.side] ? lane : 0;
+      const Coordinates basis = layout.basis(kLane, bit);
+      if (basis[values.ownAxis()] == wanted % values.type.shape[values.ownAxis()]) continue;
+      refute(fmt::format("lane {} holds {} of {}, which the MFMA does not read there", lane,
+                         toString(basis), values.name()));
+    }
+  }
+
+  void checkParent(const Type& result) const {
     const Encoding& parent = asOperand(values).parent;
     bool fits = parent.name() == result.encoding->name();
     if (fits && packedAlongK) {
@@ -238,6 +271,15 @@ struct ScaledFactor {
              result.layout->sublayout({kLane}, result.layout->outNames());
     }
     if (!fits) refute(fmt::format("the parent of {} is another instruction's", values.name()));
+  }
+
+  void checkLayouts(const Type& result) const {
+    const auto* mfma = result.encoding->as<AmdMfmaEncoding>();
+    if (mfma && values.type.encoding->as<LinearEncoding>()) {
+      checkMfmaLanes(*mfma);
+    } else {
+      checkParent(result);
+    }
     checkWarpsHaveTheirPart(values, result);
     if (scales && scales->layout->outBits() > 0) {
       checkWarpsHaveTheirPart({*scales, values.side, true}, result);
@@ -293,9 +335,8 @@ void checkDotScaled(TypedOp& op) {
   if (!op.hasLayouts() || !isMatrixEncoding(*result.encoding)) return;
   a.checkLayouts(result);
   b.checkLayouts(result);
-  if (a.format == b.format && a.packedAlongK == b.packedAlongK) {
-    requireSameKOrder(asOperand(a.values), asOperand(b.values));
-  }
+  if (a.format == b.format && a.packedAlongK && b.packedAlongK)
+    requireSameKOrder(a.values, b.values);
 }
 
 }  // namespace layoutcheck::ttgir

@@ -77,6 +77,10 @@ class FlowTracer {
         if (!node.tensor) setType(node, type->text);
       }
     }
+    // A load through a block pointer names no tensor, but the conversion after it does.
+    if (isConversion(op.name) && !op.operands.empty() && !op.inputs.empty()) {
+      setType(flow_.nodes[op.operands[0]], op.inputs[0].text);
+    }
   }
 
   Values entryArguments(const Operation& op, std::size_t region) const {

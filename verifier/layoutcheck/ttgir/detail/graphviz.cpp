@@ -19,6 +19,20 @@ std::string dotString(std::string_view text) {
   return quoted + '"';
 }
 
+/// "64x32, #mma". The element is left out: an op's text often gives only an operand's.
+std::string shapeAndEncoding(std::string_view type) {
+  const std::size_t start = type.find('<') + 1;
+  if (start == 0) return std::string(type);
+  const std::string_view sizes =
+      type.substr(start, type.find_first_not_of("0123456789x", start) - start);
+  std::string text(sizes.substr(0, sizes.rfind('x')));
+  if (const std::size_t encoding = type.find('#'); encoding != std::string_view::npos) {
+    text.append(", ").append(type.substr(encoding, type.size() - encoding - 1));
+  }
+  constexpr std::size_t kLongest = 80;
+  return text.size() > kLongest ? text.substr(0, kLongest) + "..." : text;
+}
+
 std::string nodeLabel(const Module& module, const FlowNode& node, Index index) {
   const bool value = index < static_cast<Index>(module.values.size());
   std::string label(value ? module.values[index].name : "");
@@ -29,9 +43,7 @@ std::string nodeLabel(const Module& module, const FlowNode& node, Index index) {
                        : node.argument ? " of "
                                        : " = ",
                        op.name, op.start.line);
-  constexpr std::size_t kLongestType = 80;
-  if (node.tensor) label.append("\n").append(node.type.substr(0, kLongestType));
-  return node.type.size() > kLongestType ? label + "..." : label;
+  return node.tensor ? label + "\n" + shapeAndEncoding(node.type) : label;
 }
 
 }  // namespace

@@ -151,7 +151,7 @@ TokenKind Lexer::scan() {
     return TokenKind::Arrow;
   }
   // Older releases print a memory descriptor without its name: <64x32xf16, #shared>.
-  if (c == '<' && isDigit(after)) {
+  if (c == '<' && isDigit(after) && at(text_.find_first_not_of("0123456789", offset_ + 1)) == 'x') {
     scanBrackets();
     return TokenKind::Type;
   }

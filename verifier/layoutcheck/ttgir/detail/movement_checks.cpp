@@ -29,7 +29,7 @@ void checkSharedAccess(TypedOp& op, const Type& tensor, const Type& memory, bool
     refute(fmt::format("a shared encoding of rank {} does not cover {}", rank,
                        shapeText(tensor.shape)));
   }
-  op.cost = sharedAccessCost(tensor, memory, store, op.context);
+  if (op.priced) op.price = sharedAccessPrice(tensor, memory, store, op.context);
 }
 
 }  // namespace
@@ -41,7 +41,8 @@ void checkConvertLayout(TypedOp& op) {
   requireSameElement(source, result);
   requireShape(result, source.shape);
   // A conversion is how a tensor gets its first encoding, so one side may lack it.
-  if (source.layout && result.layout) op.cost = conversionCost(source, result, op.context);
+  if (op.priced && source.layout && result.layout)
+    op.price = conversionPrice(source, result, op.context);
 }
 
 void checkLocalAlloc(TypedOp& op) {

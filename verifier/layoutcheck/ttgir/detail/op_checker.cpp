@@ -40,7 +40,7 @@ constexpr Obligation kObligations[] = {
      "operandSegmentSizes "},
     {"ttng.warp_group_dot", checkWarpGroupDot, 3, kDotAttributes},
     {"ttng.dot_async", checkWarpGroupDot, 3, kDotAttributes},
-    {"ttg.convert_layout", checkConvertLayout, 1, " force_warp_shuffle "},
+    {"ttg.convert_layout", checkConvertLayout, 1},
     {"ttg.local_alloc", checkLocalAlloc, 0, " alignment "},
     {"ttg.local_load", checkLocalLoad, 1, " token "},
     {"ttg.local_store", checkLocalStore, 2},
@@ -56,10 +56,12 @@ const Obligation* findObligation(std::string_view name) {
   return nullptr;
 }
 
-/// Passes leave notes on ops, which by MLIR's rule have a dot in their name. These three have none.
+/// Passes leave notes on ops. By MLIR's rule these have a dot in their name, but not all do.
 bool isPassNote(std::string_view name) {
-  return name.find('.') != std::string_view::npos || name == "OpIdx" || name == "async_task_id" ||
-         name == "AliasInfo";
+  constexpr std::string_view kUndotted[] = {"OpIdx",    "async_task_id", "pingpong_2step",
+                                            "fastmath", "overflowFlags", "always_use_warp_shuffle"};
+  return name.find('.') != std::string_view::npos ||
+         std::find(std::begin(kUndotted), std::end(kUndotted), name) != std::end(kUndotted);
 }
 
 void checkSyntax(const Module& module, const Operation& op, const Obligation& obligation) {
@@ -112,7 +114,7 @@ Finding decide(TypedOp& typed, const Obligation& obligation) {
     typed.checkFit();
     requireKnownAttributes(typed.op, obligation);
     obligation.check(typed);
-    return {Verdict::Proved, typed.note, {}, typed.cost};
+    return {Verdict::Proved, typed.note, {}, typed.price};
   } catch (const Refutation& refutation) {
     Finding finding{Verdict::Refuted, refutation.failure.message, {}, {}};
     if (const auto& witness = refutation.failure.witness) {
@@ -138,7 +140,7 @@ bool isConversion(std::string_view name) {
 const Finding& OpChecker::check(const Module& module, const Operation& op, const Context& context) {
   const Obligation& obligation = *findObligation(op.name);
   checkSyntax(module, op, obligation);
-  TypedOp typed{module, op, context, {}, {}};
+  TypedOp typed{module, op, context, priced_, {}, {}};
   for (const Token& token : op.inputs) typed.inputs.push_back(&types_.of(token));
   for (const Token& token : op.outputs) typed.outputs.push_back(&types_.of(token));
   std::string key = keyOf(typed);

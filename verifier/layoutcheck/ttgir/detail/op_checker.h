@@ -2,7 +2,7 @@
 #pragma once
 
 #include <layoutcheck/claims/result.h>
-#include <layoutcheck/ttgir/detail/context.h>
+#include <layoutcheck/ttgir/detail/costs.h>
 #include <layoutcheck/ttgir/detail/types.h>
 
 namespace layoutcheck::ttgir {
@@ -15,17 +15,20 @@ struct Finding {
   Verdict verdict = Verdict::Proved;
   std::string message;
   std::vector<Binding> counterexample;
-  std::vector<Binding> cost;
+  Price price;
 };
 
 class OpChecker {
  public:
+  explicit OpChecker(bool priced) : priced_(priced) {}
+
   /// The table must have entered the op's module.
   TypeTable& types() { return types_; }
   /// Throws Error for a malformed op. The reference lasts as long as the checker.
   const Finding& check(const Module& module, const Operation& op, const Context& context);
 
  private:
+  bool priced_;
   TypeTable types_;
   std::unordered_map<std::string, Finding> findings_;
 };

@@ -136,7 +136,7 @@ class Parser {
     Token last = first;
     const auto continues = [&](const Token& ahead) {
       const bool touches = ahead.text.data() == last.text.data() + last.text.size();
-      return ahead.kind != TokenKind::End && (touches || awaitsMore(ahead) || ahead.is('<'));
+      return (touches && ahead.kind == TokenKind::Punct) || awaitsMore(ahead) || ahead.is('<');
     };
     while (!brackets.empty() || awaitsMore(last) || continues(lexer_.peek())) last = take(brackets);
     module_.aliases.define(name, spanning(first, last));
@@ -370,7 +370,11 @@ Module parseModule(const Source& source, const Section& section, OpFilter keep) 
 }
 
 void requireOps(const Module& module, const Section& section) {
-  if (module.opCount > 0 || (!section.underHeader && module.aliases.names().empty())) return;
+  // Where a test file's marker follows, nothing can have been cut off.
+  const std::string& whole = module.source->text();
+  const bool last = section.text.data() + section.text.size() == whole.data() + whole.size();
+  const bool promised = section.underHeader || (last && !module.aliases.names().empty());
+  if (module.opCount > 0 || !promised) return;
   const std::size_t end = section.text.find_last_not_of(" \t\n") + 1;
   Location location = locate(*module.source, Token{section.text, section.line}.part(end, 0));
   // With nothing under it, the header is the last line that there is to show.

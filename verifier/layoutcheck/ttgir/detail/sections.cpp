@@ -41,10 +41,15 @@ std::optional<PassHeader> readHeader(std::string_view line) {
   line.remove_prefix(std::min(line.find(' '), line.size()));
   for (const std::string_view end : {" ('", " //-", " ***"}) line = line.substr(0, line.find(end));
   // Newer headers give the pass's options too: "Canonicalizer: canonicalize{ ... }".
-  if (line.ends_with('}')) line = line.substr(0, line.find('{', 2));
+  line = line.substr(0, line.find('{', 2));
   std::string pass(line.substr(std::min<std::size_t>(1, line.size())));
   if (const std::size_t failed = pass.find(" Failed"); failed != kNowhere) pass.erase(failed, 7);
   return PassHeader{before, pass};
+}
+
+bool isMarker(std::string_view line) {
+  return line.starts_with("// -----//") || line.starts_with("//--- ") ||
+         (line.starts_with("// -----") && line.find_first_not_of(' ', 8) == kNowhere);
 }
 
 bool startsAlias(std::string_view line) {
@@ -117,10 +122,7 @@ std::vector<Section> splitSections(std::string_view text) {
   std::string lastPass;
   forEachLine(text, 1, [&](const Line& line) {
     const std::optional<PassHeader> header = readHeader(line.text);
-    const bool marker =
-        line.text.starts_with("// -----") &&
-        (line.text.find_first_not_of(' ', 8) == kNowhere || line.text.starts_with("// -----//"));
-    if (!header && !marker) return;
+    if (!header && !isMarker(line.text)) return;
     marked.back().text = text.substr(start, line.start - start);
     start = line.end;
     Section& section = marked.emplace_back(Section{text.substr(start), line.number + 1});

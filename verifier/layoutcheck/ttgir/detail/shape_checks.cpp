@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <layoutcheck/transforms/detail/columns.h>
 #include <layoutcheck/transforms/shape_ops.h>
 #include <layoutcheck/ttgir/detail/checks.h>
 
@@ -35,18 +36,9 @@ Layout layoutAt(const Encoding& encoding, const Type& type) {
 
 /// Reordered or not, registers stay where they are, so the same ones must be copies of each other.
 void checkReordering(const Layout& source, const Layout& result) {
-  const auto withoutZeros = [](const Layout& layout) {
-    Words columns;
-    for (const Word column : layout.columns(kRegister)) {
-      if (column != 0) columns.push_back(column);
-    }
-    columns.append(layout.threadColumns());
-    return columns;
-  };
-  const Words before = withoutZeros(source);
-  const Words after = withoutZeros(result);
-  if (before.size() != after.size() ||
-      LinearSolver(before).kernel() != LinearSolver(after).kernel()) {
+  const Layout before = transforms::withoutCopies(source);
+  const Layout after = transforms::withoutCopies(result);
+  if (before.ins() != after.ins() || before.kernel() != after.kernel()) {
     refute(
         "elements may be reordered, but the two layouts keep copies in different places, so "
         "some would be lost and others repeated");
@@ -131,7 +123,18 @@ void checkBroadcast(TypedOp& op) {
   }
   if (!op.hasLayouts()) return;
   holding(broadcast(*source.layout, *result.layout));
-  refuteIf(compareLayouts(layoutAt(*source.encoding, result), *result.layout));
+  const Layout squeezed =
+      transforms::mapBases(*result.layout, source.shape, [&](Coordinates& basis) {
+        for (std::size_t axis = 0; axis < basis.size(); ++axis) basis[axis] %= source.shape[axis];
+      });
+  refuteIf(compareLayouts(transforms::withoutCopies(*source.layout),
+                          transforms::withoutCopies(squeezed)),
+           "stretched axes aside, ");
+  // From Triton 3.9 the result may spread the stretched axes as it likes. But a source whose own
+  // bases are written for the result's shape says how.
+  if (source.encoding->as<LinearEncoding>() && ownShape(*source.encoding) == result.shape) {
+    refuteIf(compareLayouts(layoutAt(*source.encoding, result), *result.layout));
+  }
 }
 
 void checkReduce(TypedOp& op) {

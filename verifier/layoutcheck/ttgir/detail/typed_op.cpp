@@ -125,8 +125,10 @@ void TypedOp::checkFit() const {
   forEachType(*this, [&](const Type& type, const Token& token) {
     if (type.state == Type::State::Unknown) throw UnknownEncoding(aboutType(token, type.problem));
   });
-  // Where the module does not say, the first tensor does.
+  // Where the module does not say, the first tensor does. As in Triton, AMD's own ops need only
+  // agree with themselves.
   std::array<std::int64_t, 3> counts{context.lanes, context.warps, context.blocks};
+  if (op.name.starts_with("amdg")) counts = {};
   constexpr std::array<Name, 3> kLevels{kLane, kWarp, kBlock};
   constexpr std::array<std::string_view, 3> kUnits{"threads a warp", "warps", "CTAs"};
   forEachType(*this, [&](const Type& type, const Token& token) {

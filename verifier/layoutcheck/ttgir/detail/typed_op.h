@@ -5,7 +5,7 @@
 #include <layoutcheck/claims/result.h>
 #include <layoutcheck/hardware/element_type.h>
 #include <layoutcheck/transforms/transformed.h>
-#include <layoutcheck/ttgir/detail/context.h>
+#include <layoutcheck/ttgir/detail/costs.h>
 #include <layoutcheck/ttgir/detail/types.h>
 
 namespace layoutcheck::ttgir {
@@ -25,11 +25,12 @@ struct TypedOp {
   const Module& module;
   const Operation& op;
   const Context& context;
+  bool priced;  ///< Whether `price` is wanted.
   std::vector<const Type*> inputs;
   std::vector<const Type*> outputs;
   /// What a check has to say of a sound op.
   std::string note = {};
-  std::vector<Binding> cost = {};
+  Price price = {};
 
   [[noreturn]] void malformed(const std::string& message) const;
   /// Demands that the signature has one of these numbers of types on each side.

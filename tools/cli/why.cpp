@@ -1,0 +1,61 @@
+// layout-check why: what brought each layout conversion into a Triton dump, and what it costs.
+#include <layoutcheck/support/suggest.h>
+#include <layoutcheck/ttgir/why.h>
+
+#include <fmt/core.h>
+
+#include <cstdint>
+
+#include "cli/command.h"
+#include "report/why.h"
+
+namespace layoutcheck::cli {
+namespace {
+
+struct WhyCommand : Command {
+  std::vector<std::string> paths;
+  std::string pass;
+  std::string kernel;
+  std::optional<int> top;
+  std::string format;
+
+  void declare(Options& options) override {
+    options.add("PATH", paths, "Dumps, pass logs or folders; - is standard input").required();
+    options.add("--pass", pass, "In a log, explain the dump after this pass, not the last one")
+        .valueName("NAME");
+    options.add("--kernel", kernel, "Explain only the function of this name").valueName("NAME");
+    options.add("--top", top, "List only the dearest conversions of each kernel")
+        .valueName("N")
+        .between(1, 1e9);
+    options.format(format, {"dot"});
+  }
+
+  int run() override {
+    std::vector<KernelConversions> kernels;
+    std::vector<std::string> names;
+    for (const std::string& path : paths) {
+      for (KernelConversions& found : explainConversions(Source::read(path), pass)) {
+        names.push_back(found.kernel);
+        if (kernel.empty() || found.kernel == kernel) kernels.push_back(std::move(found));
+      }
+    }
+    if (names.empty()) throw Error("nothing to explain: the input has no kernel");
+    if (kernels.empty()) {
+      throw Error(fmt::format("there is no kernel '{}'{}", kernel, didYouMean(kernel, names)));
+    }
+    const std::size_t most = top ? *top : SIZE_MAX;
+    if (format == "json") {
+      print(report::whyJson(kernels, most));
+    } else {
+      for (const KernelConversions& each : kernels) {
+        print(format == "dot" ? each.dot : report::whyText(each, most));
+      }
+    }
+    return kHolds;
+  }
+};
+
+const Registration<WhyCommand> kWhy("why", "Explain and rank a dump's layout conversions");
+
+}  // namespace
+}  // namespace layoutcheck::cli
