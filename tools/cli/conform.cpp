@@ -1,3 +1,4 @@
+#include <layoutcheck/conformance/conversion_probe.h>
 #include <layoutcheck/conformance/runner.h>
 
 #include <fmt/core.h>
@@ -28,9 +29,13 @@ class Conform : public Command {
     options.add("--arch", arch_, "Without a device: only this architecture's catalog");
     options.add("--filter", filter_, "Only probes whose names contain this; * and ? are wildcards")
         .valueName("TEXT");
+    options
+        .add("--conversions", conversions_,
+             "Run this many random layout conversions, not the catalog")
+        .between(1, 1e6);
     options.add("--seed", seed_, "Repeat a run's data. By default they are fresh")
         .between(0, 0x1p53);
-    options.add("-j,--jobs", jobs_, "Threads that compile or emulate; 0 is one for each core")
+    options.add("-j,--jobs", jobs_, "How many compile or emulate at once; 0 is one for each core")
         .between(0, 1024);
     options.add("--timeout", timeout_, "Seconds that a probe may take on a device")
         .between(1, 86400);
@@ -44,7 +49,12 @@ class Conform : public Command {
     const auto start = std::chrono::steady_clock::now();
     run_.backend = backend_;
     run_.seed = seed_.value_or(std::random_device()());
-    if (!arch_.empty()) arch_ = findTarget(arch_).name;
+    if (!arch_.empty()) {
+      const Target target = findTarget(arch_);
+      arch_ = target.name;
+      if (usesOneVendor() && backendOf(target) != backend_)
+        throw Error(fmt::format("the {} back end does not take {}", backend_, arch_));
+    }
     if (folder_) {
       compileOnly();
     } else if (backend_ == "emulator") {
@@ -71,8 +81,14 @@ class Conform : public Command {
 
   /// An empty `arch` stands for all of the back end's.
   void chooseCases(const std::string& arch) {
-    run_.cases = arch.empty() ? catalogCases() : catalogCases(arch);
-    if (arch.empty() && (backend_ == "cuda" || backend_ == "hip")) {
+    if (conversions_) {
+      const char* usual = backend_ == "hip" ? "gfx942" : "sm_90";
+      run_.cases =
+          conversionSweep(*targetOfDevice(arch.empty() ? usual : arch), *conversions_, run_.seed);
+    } else {
+      run_.cases = arch.empty() ? catalogCases() : catalogCases(arch);
+    }
+    if (arch.empty() && usesOneVendor()) {
       std::erase_if(run_.cases,
                     [&](const ProbeCase& each) { return backendOf(each.target) != backend_; });
     }
@@ -85,6 +101,8 @@ class Conform : public Command {
     if (run_.cases.empty())
       throw Error(fmt::format("nothing to run: no probe matches '{}'", filter_));
   }
+
+  bool usesOneVendor() const { return backend_ == "cuda" || backend_ == "hip"; }
 
   static std::string backendOf(const Target& target) {
     return target.vendor() == Vendor::Amd ? "hip" : "cuda";
@@ -115,9 +133,14 @@ class Conform : public Command {
       return;
     }
     run_.device = device->info();
-    if (!arch_.empty() && arch_ != run_.device.arch) {
-      throw Error(fmt::format("--arch is {}, but the device is {}", arch_, run_.device.arch));
+    const std::optional<Target> target = targetOfDevice(run_.device.arch);
+    if (!target) {
+      warn(fmt::format("the catalog has nothing for {}, which is {}", run_.device.name,
+                       run_.device.arch));
+      return;
     }
+    if (!arch_.empty() && arch_ != target->name)
+      throw Error(fmt::format("--arch is {}, but the device is {}", arch_, run_.device.arch));
     chooseCases(run_.device.arch);
     run_.results = device->run(run_.cases, probeOptions());
   }
@@ -125,15 +148,11 @@ class Conform : public Command {
   void compileOnly() {
     if (backend_ == "emulator") throw Error("--compile-only needs the cuda or the hip back end");
     chooseCases(arch_);
-    run_.results.assign(run_.cases.size(), {Outcome::Skipped, "not compiled"});
+    for (const ProbeCase& each : run_.cases) run_.results.push_back(notRun(each, each.obstacle));
     std::error_code failure;
     std::filesystem::create_directories(*folder_, failure);
     if (failure) throw Error(fmt::format("cannot make {}: {}", *folder_, failure.message()));
-    try {
-      for (const ProbeBatch& batch : compileProbes(run_.cases, probeOptions())) save(batch);
-    } catch (const DeviceUnavailable& error) {
-      warn(error.what());
-    }
+    for (const ProbeBatch& batch : compileProbes(run_.cases, probeOptions())) save(batch);
   }
 
   void save(const ProbeBatch& batch) {
@@ -142,13 +161,10 @@ class Conform : public Command {
     const std::string stem = fmt::format("{}/{}_{}", *folder_, target.name, batch.cases[0]);
     const std::string binary = stem + (amd ? ".hsaco" : ".cubin");
     saveFile(stem + (amd ? ".hip" : ".cu"), batch.source);
-    if (batch.failure.empty()) saveFile(binary, batch.binary.image);
+    if (!batch.failure) saveFile(binary, batch.binary.image);
     for (const std::size_t index : batch.cases) {
-      run_.results[index] =
-          batch.failure.empty()
-              ? ProbeResult{Outcome::Skipped,
-                            fmt::format("compiled as probe_{} in {}", index, binary)}
-              : ProbeResult{Outcome::Failed, batch.failure};
+      run_.results[index] = batch.failure.value_or(
+          ProbeResult{Outcome::Skipped, fmt::format("compiled as probe_{} in {}", index, binary)});
     }
   }
 
@@ -160,6 +176,7 @@ class Conform : public Command {
   std::string backend_;
   std::string arch_;
   std::string filter_;
+  std::optional<int> conversions_;
   std::optional<std::int64_t> seed_;
   int jobs_ = 0;
   int timeout_ = 60;

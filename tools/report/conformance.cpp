@@ -55,8 +55,12 @@ std::string casesText(const ConformanceRun& run, TextStyle style) {
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
     const ProbeCase& each = run.cases[i];
     if (!folds(i)) {
+      const std::string& message = run.results[i].message;
       text += outcomeLine(each, run.results[i].outcome, each.name, style.colour);
-      if (!run.results[i].message.empty()) text += indentedLines(printable(run.results[i].message));
+      // A missing compiler or a lost device gives hundreds of cases in a row the same message.
+      const bool repeats = !style.verbose && i > 0 && message == run.results[i - 1].message &&
+                           !each.location.known();
+      if (!message.empty() && !repeats) text += indentedLines(printable(message));
       continue;
     }
     PassedGroup& group = groupOf(each);

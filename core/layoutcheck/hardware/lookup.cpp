@@ -151,7 +151,13 @@ Instruction findInstruction(std::string_view name, std::string_view arch, std::o
   for (const CatalogEntry& entry : entries) {
     if (entry.target != best->target && (entry.name == name || best->name != name)) best = &entry;
   }
-  return makeInstruction(*best);
+  Instruction instruction = makeInstruction(*best);
+  // This form has the same layouts, but takes fewer masks: see needsRisingIndices.
+  if (instruction.opcode.starts_with("mma.sp.") &&
+      hardware::lowerCase(name).find("ordered") != std::string::npos) {
+    instruction.opcode.insert(std::string_view("mma.sp").size(), "::ordered_metadata");
+  }
+  return instruction;
 }
 
 std::vector<Target> targetsWith(std::string_view name) {

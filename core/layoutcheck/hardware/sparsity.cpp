@@ -90,6 +90,12 @@ SparsePattern sparsePattern(const Instruction& instruction) {
   return {sparsity.groupSize, sparsity.elementsPerField};
 }
 
+bool needsRisingIndices(const Instruction& instruction) {
+  return unitsPerGroup(sparsePattern(instruction)) == 4 &&
+         (instruction.target.vendor() == Vendor::Amd ||
+          instruction.opcode.find("ordered_metadata") != std::string::npos);
+}
+
 std::optional<CrowdedGroup> findCrowdedGroup(std::span<const double> dense, std::int64_t rows,
                                              std::int64_t columns, SparsePattern pattern) {
   checkMatrixSize(rows, columns, pattern, "elements", dense.size(), 1);

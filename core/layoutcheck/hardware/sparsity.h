@@ -26,6 +26,10 @@ struct SparsePattern {
 /// 2:4, but 1:2 for NVIDIA's tf32 and pairs in groups of 8 for its 4-bit types.
 SparsePattern sparsePattern(const Instruction& instruction);
 
+/// Whether the result is undefined unless a group's first index is below its second. AMD's guides
+/// demand it, and PTX does of `mma.sp::ordered_metadata` alone.
+bool needsRisingIndices(const Instruction& instruction);
+
 struct CompressedMatrix {
   std::int64_t rows = 0;
   std::int64_t columns = 0;  ///< of the dense matrix

@@ -1,6 +1,6 @@
 #include <layoutcheck/conformance/runner.h>
 
-#include <layoutcheck/conformance/detail/session.h>
+#include <layoutcheck/conformance/detail/probe_queue.h>
 #include <layoutcheck/conformance/detail/worker.h>
 
 namespace layoutcheck {
@@ -73,7 +73,7 @@ std::size_t collectProbes(Worker& worker, conformance::ProbeQueue& queue, std::s
 }  // namespace
 
 IsolatedDevice::IsolatedDevice(Dialect dialect) : info_{dialect} {
-  Worker worker([dialect](const Worker::Send& send) {
+  Worker worker("the driver", [dialect](const Worker::Send& send) {
     const std::unique_ptr<Device> device = openAndReport(dialect, send);
     if (!device) return;
     const DeviceInfo& info = device->info();
@@ -94,8 +94,9 @@ std::vector<ProbeResult> IsolatedDevice::run(std::span<const ProbeCase> cases,
   std::size_t next = 0;
   try {
     while (next < queue.size()) {
-      Worker worker(
-          [&](const Worker::Send& send) { serveProbes(info_.dialect, queue, next, send); });
+      Worker worker("the driver", [&](const Worker::Send& send) {
+        serveProbes(info_.dialect, queue, next, send);
+      });
       awaitDevice(worker);
       next = collectProbes(worker, queue, next, options.timeout);
     }

@@ -119,7 +119,28 @@ class CaseList {
     const int selectors = entry.sparse ? makeInstruction(entry).sparsity->selectors : 1;
     for (int selector = 1; selector < selectors; ++selector)
       addForm(fmt::format(", selector {}", selector), selector, false);
+    if (entry.sparse && entry.target.vendor() == Vendor::Nvidia) addIndexOrders(entry);
     if (isFirstOfItsKind(entry)) addProductControls(entry);
+  }
+
+  /// `matmul` lets a group's indices fall wherever PTX does, so the device has to agree.
+  void addIndexOrders(const CatalogEntry& entry) {
+    if (entry.family == Family::Mma) {
+      add(entry, ", ordered metadata", [entry] {
+        const std::string rest = entry.name.substr(std::string_view("mma.sp").size());
+        return provedProbe(
+            naturalPlan(findInstruction("mma.sp::ordered_metadata" + rest, entry.target.name)));
+      });
+    }
+    if (entry.aType == ElementType::TF32) return;  // A group has one index.
+    add(entry, ", falling indices", [entry] {
+      MatmulPlan plan = naturalPlan(makeInstruction(entry));
+      for (CoordinateTable* table : {&plan.x.table, &*plan.metadata}) {
+        for (Coordinate& at : table->entries)
+          at.column ^= plan.instruction.sparsity->elementsPerField;
+      }
+      return provedProbe(std::move(plan));
+    });
   }
 
   void addProductControls(const CatalogEntry& entry) {
@@ -175,13 +196,18 @@ std::vector<ProbeCase> casesOf(const std::vector<CatalogEntry>& entries) {
   return list.take();
 }
 
+bool isAfterHopper(const std::string& arch) {
+  return arch.starts_with("sm_") && std::strtol(arch.c_str() + 3, nullptr, 10) > kHopper;
+}
+
 /// NVIDIA's later architectures keep all of Hopper's instructions but wgmma.
 std::vector<CatalogEntry> entriesOfDevice(const std::string& arch) {
-  if (!arch.starts_with("sm_") || std::strtol(arch.c_str() + 3, nullptr, 10) <= kHopper)
-    return catalogEntries(findTarget(arch));
-  std::vector<CatalogEntry> entries = catalogEntries(findTarget("sm_90"));
-  std::erase_if(entries, [](const CatalogEntry& entry) {
-    return entry.family == Family::Wgmma || entry.family == Family::SharedAtom;
+  const std::optional<Target> target = targetOfDevice(arch);
+  if (!target) return {};
+  std::vector<CatalogEntry> entries = catalogEntries(*target);
+  std::erase_if(entries, [&](const CatalogEntry& entry) {
+    return (entry.family == Family::Wgmma || entry.family == Family::SharedAtom) &&
+           isAfterHopper(arch);
   });
   return entries;
 }
@@ -199,15 +225,19 @@ bool deviceHas(const Instruction& wanted, const std::string& arch) {
     return entry.name == wanted.name &&
            (entry.target.series == Series::Sm || entry.target == wanted.target);
   };
-  try {
-    const std::vector<CatalogEntry> entries = entriesOfDevice(arch);
-    return std::any_of(entries.begin(), entries.end(), isSame);
-  } catch (const Error&) {
-    return false;  // The catalog does not know the device.
-  }
+  const std::vector<CatalogEntry> entries = entriesOfDevice(arch);
+  return std::any_of(entries.begin(), entries.end(), isSame);
 }
 
 }  // namespace
+
+std::optional<Target> targetOfDevice(const std::string& arch) {
+  try {
+    return findTarget(isAfterHopper(arch) ? "sm_90" : arch);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
 
 std::vector<ProbeCase> catalogCases(const std::string& arch) {
   return casesOf(entriesOfDevice(arch));
@@ -229,7 +259,11 @@ ProbeCase matmulCase(std::string name, MatmulPlan plan) {
   }
   result.expectation = Expectation::Refuted;
   result.refutation = check->refutation->message;
-  if (check->bounded) result.make = [check] { return matmulProbe(*check->bounded); };
+  if (check->bounded) {
+    result.make = [check] { return matmulProbe(*check->bounded); };
+  } else {
+    result.obstacle = "it reaches out of bounds";
+  }
   return result;
 }
 

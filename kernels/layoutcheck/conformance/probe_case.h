@@ -10,6 +10,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,7 +27,7 @@ struct ProbeCase {
   std::string name;
   Target target;  ///< What it was written for.
   int lanes = 32;
-  /// Null if there is nothing to run: a refuted claim that is out of bounds.
+  /// Null if there is nothing to run, and then `obstacle` says why.
   std::function<std::unique_ptr<Probe>()> make = {};
   /// Whether a device of this architecture can run it. If null, any of the same vendor can.
   std::function<bool(const std::string& arch)> runsOn = {};
@@ -35,10 +36,14 @@ struct ProbeCase {
   std::string instruction = {};  ///< The catalog entry that it probes.
   std::string group = {};        ///< A report may fold passing cases of one group into a line.
   Location location = {};
+  std::string obstacle = {};
 };
 
+/// The architecture of the catalog that a device has, or for NVIDIA's newer ones the latest.
+std::optional<Target> targetOfDevice(const std::string& arch);
+
 /// A probe for each entry, more for selectors and shared operands, and the negative controls.
-/// `arch` is a device's own name for its architecture, and may be newer than the catalog.
+/// `arch` is a device's own name for its architecture. One that the catalog lacks has no cases.
 std::vector<ProbeCase> catalogCases(const std::string& arch);
 /// The same for all of AMD's architectures, and each of NVIDIA's entries once.
 std::vector<ProbeCase> catalogCases();

@@ -1,7 +1,10 @@
 #include <layoutcheck/conformance/runner.h>
 
-#include <layoutcheck/conformance/detail/parallel.h>
-#include <layoutcheck/conformance/detail/session.h>
+#include <layoutcheck/claims/parallel.h>
+#include <layoutcheck/conformance/detail/judge.h>
+#include <layoutcheck/conformance/detail/probe_queue.h>
+
+#include <mutex>
 
 namespace layoutcheck {
 
@@ -9,12 +12,22 @@ std::string_view toString(Outcome outcome) {
   return outcome == Outcome::Passed ? "passed" : outcome == Outcome::Failed ? "failed" : "skipped";
 }
 
+ProbeResult notRun(const ProbeCase& each, const std::string& why) {
+  const bool refuted = each.expectation == Expectation::Refuted;
+  return {Outcome::Skipped,
+          (refuted ? "refuted: " + each.refutation + "\n" : "") + "not run: " + why};
+}
+
 std::vector<ProbeResult> emulateProbes(std::span<const ProbeCase> cases,
                                        const ProbeOptions& options) {
   std::vector<ProbeResult> results(cases.size());
-  conformance::forEachInParallel(cases.size(), options, "running", [&](std::size_t i) {
+  std::size_t done = 0;
+  std::mutex reporting;
+  forEachInParallel(cases.size(), options.jobs, [&](std::size_t i) {
     const std::optional<ProbeResult> skip = conformance::skipOf(cases[i], nullptr);
     results[i] = skip ? *skip : conformance::judge(cases[i], options.seed, [] { return Bench(); });
+    const std::lock_guard lock(reporting);
+    if (options.progress) options.progress("running", ++done, cases.size());
   });
   return results;
 }

@@ -3,6 +3,8 @@
 //   std::vector<ProbeCase> cases = catalogCases("gfx942");
 //   std::vector<ProbeResult> results = emulateProbes(cases, {.seed = 1});
 //   // results[i].outcome == Outcome::Passed
+//
+// All but the emulator compile in forked processes: call them while no other thread is at work.
 #pragma once
 
 #include <layoutcheck/conformance/probe_case.h>
@@ -12,6 +14,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,9 +32,12 @@ struct ProbeResult {
   std::string message = {};
 };
 
+/// The result of a case that is skipped.
+ProbeResult notRun(const ProbeCase& each, const std::string& why);
+
 struct ProbeOptions {
   std::uint64_t seed = 0;            ///< With a case's name, it fixes that case's data.
-  int jobs = 0;                      ///< 0 means a thread for each core.
+  int jobs = 0;                      ///< 0 means one for each core.
   std::chrono::seconds timeout{60};  ///< For one probe on a device.
   /// Called from one thread at a time, with "compiling" or "running".
   std::function<void(std::string_view stage, std::size_t done, std::size_t total)> progress = {};
@@ -47,7 +53,7 @@ std::vector<ProbeResult> runProbes(std::span<const ProbeCase> cases, Device& dev
 
 /// The first CUDA or HIP device, used only from child processes. A kernel's fault breaks CUDA for
 /// its whole process, so this is what lets the next probe run; it also survives a crash or a hang.
-/// The calling process must not have started the driver itself, and must have no other threads.
+/// The calling process must not have started the driver itself.
 class IsolatedDevice {
  public:
   /// Throws DeviceUnavailable if there is none.
@@ -65,7 +71,8 @@ struct ProbeBatch {
   std::vector<std::size_t> cases;
   std::string source = {};
   Binary binary = {};
-  std::string failure = {};  ///< Why there is no binary. Such a batch has a single case.
+  /// If there is no binary: failed, for a single case, or skipped for want of a working compiler.
+  std::optional<ProbeResult> failure = {};
 };
 
 /// Compiles each case that has a probe for its own target, with no device.

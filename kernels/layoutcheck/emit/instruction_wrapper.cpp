@@ -138,11 +138,14 @@ std::string amdArguments(const Instruction& instruction) {
 }
 
 std::string amdProduct(const Instruction& instruction) {
+  // Otherwise the compiler may fold the selector's shift into the code that made the metadata.
+  const bool pinsMetadata = instruction.sparse && instruction.target.series == Series::Rdna;
   return fmt::format(
-      "  const auto sum = {}(\n      {});\n"
+      "{}  const auto sum = {}(\n      {});\n"
       "  static_assert(sizeof(sum) == {}, \"the builtin gives other registers\");\n"
       "  __builtin_memcpy(d, &sum, sizeof(sum));\n",
-      instruction.builtin, amdArguments(instruction), 4 * instruction.d().registers());
+      pinsMetadata ? "  asm(\"\" : \"+v\"(metadata));\n" : "", instruction.builtin,
+      amdArguments(instruction), 4 * instruction.d().registers());
 }
 
 std::string hostCall(const Instruction& instruction, InstructionForm form) {

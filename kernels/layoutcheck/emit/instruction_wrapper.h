@@ -14,12 +14,11 @@
 ///     // template <int Selector = 0>
 ///     // void mma(float* d, const u32* a, const u32* b, u32 metadata)
 ///
-/// | Instruction | Parameters |
-/// |---|---|
-/// | a product, d += a * b | `d, a, b`, then `c` if C's type is not D's, `metadata` if sparse,
-/// `scaleA, scaleB` if scaled | | wgmma | `u64` descriptors for `b` and perhaps `a`, and last `bool
-/// accumulate = true` | | ldmatrix, stmatrix | `u32* r, u32 address` | | movmatrix | `u32* d, const
-/// u32* a` |
+/// The parameters are:
+/// - for a product, d += a * b: `d, a, b`, then `c` if C's type is not D's, `metadata` if it is
+///   sparse, and `scaleA, scaleB` if it is scaled;
+/// - for wgmma the same, with `u64` descriptors for `b` and perhaps `a`, and last `accumulate`;
+/// - for ldmatrix and stmatrix `u32* r, u32 address`, and for movmatrix `u32* d, const u32* a`.
 ///
 /// A wgmma wrapper neither fences nor waits: see `warpgroupWrappers`.
 namespace layoutcheck {

@@ -1,11 +1,10 @@
 // A kernel for one instruction, in which every index is printed from a checked plan.
 //
-//   std::string source = prelude(Dialect::Cuda) + printMatmulKernel(*check.proved, Dialect::Cuda,
-//   "k");
+//   std::string kernel = printMatmulKernel(*check.proved, Dialect::Cuda, "multiply_tile");
+//   compileCuda(prelude(Dialect::Cuda) + kernel, {.arch = "sm_90"});
 //
-// It takes seven row-major arrays with a u64 for each element's bits: A, B, the old C, each element
-// of A's metadata field, A's and B's scales, and last the new C. It ignores those it has no map
-// for.
+// It takes seven row-major arrays with a u64 for each element's bits: A, B, the old C, the metadata
+// field of each element of A, A's and B's scales, and the new C. It ignores any that has no map.
 #pragma once
 
 #include <layoutcheck/claims/matmul_plan.h>

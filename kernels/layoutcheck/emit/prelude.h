@@ -23,10 +23,10 @@ inline Dialect dialectOf(const Target& target) {
 /// What a printed file starts with. It needs no headers, and gives every dialect:
 ///
 ///     __global__  __device__  __forceinline__  __shared__  __launch_bounds__  __align__
-///     threadIdx  blockIdx  blockDim  gridDim  __syncthreads()  atomicOr()  u8 u16 u32 u64 uint2
-///     uint4 u8* dynamicShared()          the launch's shared memory, aligned to 1024 bytes u32
-///     sharedAddress(pointer)   a pointer into shared memory, as instructions take it To
-///     bitCast<To>(value)
+///     threadIdx  blockIdx  blockDim  gridDim  __syncthreads()  atomicOr()
+///     u8  u16  u32  u64  uint2  uint4  bitCast<To>(value)
+///     dynamicShared()          the launch's shared memory, aligned to 1024 bytes
+///     sharedAddress(pointer)   a pointer into shared memory, as instructions take it
 std::string prelude(Dialect dialect);
 
 /// Makes any text safe inside a one-line `//` comment.

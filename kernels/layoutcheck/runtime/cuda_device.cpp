@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 
 namespace layoutcheck {
 namespace {
@@ -63,6 +64,16 @@ int cudaEnumerator(std::string_view what, int value, std::initializer_list<int> 
   return static_cast<int>(found - choices.begin());
 }
 
+/// The driver's API tells only which CUDA it supports. Its release is the kernel module's.
+std::string cudaDriverName() {
+  int version = 0;
+  callCuda("cuDriverGetVersion", &version);
+  std::string release;
+  std::ifstream("/sys/module/nvidia/version") >> release;
+  return fmt::format("{}CUDA {}.{}", release.empty() ? "" : release + " for ", version / 1000,
+                     version % 1000 / 10);
+}
+
 class CudaDevice final : public Device {
  public:
   CudaDevice() {
@@ -76,13 +87,11 @@ class CudaDevice final : public Device {
 
     std::array<char, 256> name{};
     callCuda("cuDeviceGetName", name.data(), static_cast<int>(name.size()) - 1, ordinal_);
-    int version = 0;
-    callCuda("cuDriverGetVersion", &version);
     info_ = {
         .dialect = Dialect::Cuda,
         .name = name.data(),
         .arch = fmt::format("sm_{}{}", attribute(kCudaMajorVersion), attribute(kCudaMinorVersion)),
-        .driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
+        .driver = cudaDriverName(),
         .multiprocessors = attribute(kCudaMultiprocessorCount),
         .maxSharedBytes = attribute(kCudaMaxSharedBytes),
         .l2Bytes = attribute(kCudaL2Bytes)};

@@ -121,6 +121,16 @@ std::vector<int> rowsOfB(const Instruction& instruction, int selector,
   return rows;
 }
 
+/// What is undefined must not come out right.
+void spoilFallingGroups(const Instruction& instruction, const std::vector<int>& rows,
+                        EmulatedMatrix& a) {
+  const int unit = instruction.sparsity->elementsPerField;
+  const int stored = instruction.k / 2;
+  for (int first = 0; first < std::ssize(rows); first += 2 * unit) {
+    if (rows[first] >= rows[first + unit]) a[{0, first / stored, first % stored}] = NAN;
+  }
+}
+
 void addProducts(Product product, double factor, const double* row, std::span<double> sums) {
   if (product == Product::Xor) {
     for (double& sum : sums) sum += factor != *row++ ? 1 : 0;
@@ -184,6 +194,8 @@ void emulateProduct(const Instruction& instruction, InstructionForm form, int se
   if (instruction.scaled) applyScales(instruction, threads, a, b);
   const std::vector<int> sparseRows =
       instruction.sparse ? rowsOfB(instruction, selector, threads) : std::vector<int>();
+  if (instruction.sparse && needsRisingIndices(instruction))
+    spoilFallingGroups(instruction, sparseRows, a);
 
   const int steps = instruction.a().columns();
   for (int block = 0; block < instruction.blocks; ++block) {

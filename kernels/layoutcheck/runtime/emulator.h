@@ -27,8 +27,9 @@ struct ThreadOperands {
   bool accumulate = true;
 };
 
-/// Sums in double precision, and rounds once. Copies that differ give NaN, or for integers the
-/// lowest value. Throws Error if a descriptor reaches outside `shared`.
+/// Sums in double precision, and rounds once. Copies that differ, and indices that must rise but
+/// do not, give NaN, or for integers the lowest value. Throws Error if a descriptor reaches outside
+/// `shared`.
 void emulateProduct(const Instruction& instruction, InstructionForm form, int selector,
                     std::span<const ThreadOperands> threads, std::span<const std::uint8_t> shared);
 

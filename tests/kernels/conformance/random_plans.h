@@ -80,7 +80,8 @@ class RandomPlans {
     if (kind == 2) std::swap(one, other);
     if (kind == 3) one.column ^= 1;
     if (kind == 4) one.block ^= 1;
-    if (kind < 5) return;
+    if (kind == 5 && plan.metadata) swapWithinGroups(plan);
+    if (kind < 6) return;
     tables.resize(1 + below(tables.size()));
     for (CoordinateTable* table : tables) {
       const auto axis = below(2) == 0 ? &Coordinate::row : &Coordinate::column;
@@ -131,9 +132,13 @@ class RandomPlans {
     renumber(&Coordinate::column, groups, {of(plan.x.scales)});
     renumber(&Coordinate::row, groups, {of(plan.y.scales)});
     // A group's two elements may change places, and then its indices fall.
-    if (!instruction.sparse || group == 2 || below(2) == 0) return;
+    if (instruction.sparse && !needsRisingIndices(instruction) && below(2) == 0)
+      swapWithinGroups(plan);
+  }
+
+  static void swapWithinGroups(MatmulPlan& plan) {
     for (CoordinateTable* table : {&plan.x.table, &*plan.metadata}) {
-      for (Coordinate& at : table->entries) at.column ^= group / 4;
+      for (Coordinate& at : table->entries) at.column ^= plan.instruction.sparsity->groupSize / 4;
     }
   }
 

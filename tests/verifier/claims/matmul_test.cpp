@@ -156,6 +156,27 @@ TEST_CASE("matmul: sparse groups may move, but must stay whole") {
                "with index"));
 }
 
+TEST_CASE("matmul: a group's indices may fall only where the vendor's manual lets them") {
+  const auto swapped = [](const char* name, const char* arch) {
+    MatmulPlan plan = catalogPlan(name, arch);
+    REQUIRE(faultOf(plan) == "proved");
+    const int unit = plan.instruction.sparsity->elementsPerField;
+    for (CoordinateTable* table : {&plan.x.table, &*plan.metadata})
+      changeAll(*table, [&](Coordinate& at) { at.column ^= at.row == 3 ? unit : 0; });
+    return faultOf(plan);
+  };
+  CHECK(swapped(kSparseMma, "sm_80") == "proved");
+  CHECK(swapped("wgmma.sp.m64n8k32.f32.f16.f16", "sm_90") == "proved");
+  CHECK(swapped("v_smfmac_f32_16x16x32_f16", "gfx942") ==
+        "A[3, 1] (x: thread 3, slot 0) comes before A[3, 0] (x: thread 3, slot 1), so their "
+        "indices fall, which v_smfmac_f32_16x16x32_f16 leaves undefined");
+  CHECK(contains(swapped("v_swmmac_i32_16x16x32_iu4", "gfx1201"), "indices fall"));
+  CHECK(contains(swapped("mma.sp::ordered_metadata.m16n8k32.f32.f16.f16.f32", "sm_80"),
+                 "indices fall"));
+  CHECK(contains(swapped("mma.sp::ordered_metadata.m16n8k64.s32.s4.s4.s32", "sm_80"),
+                 "indices fall"));
+}
+
 TEST_CASE("matmul: only the fields that the selector reads count") {
   MatmulPlan plan = catalogPlan(kSparseMma, "sm_80", 1);
   const auto fieldOf = [](int lane, int field) {

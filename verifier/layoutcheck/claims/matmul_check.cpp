@@ -183,10 +183,10 @@ class MatmulChecker {
     for (const PlacedMap& map : maps_) {
       if (MatmulFault fault = checkMapCopies(map)) return fault;
     }
-    for (const auto step :
-         {&MatmulChecker::checkLines, &MatmulChecker::checkPartners, &MatmulChecker::checkSteps,
-          &MatmulChecker::checkMetadata, &MatmulChecker::checkScales, &MatmulChecker::checkResults,
-          &MatmulChecker::checkCoverage}) {
+    for (const auto step : {&MatmulChecker::checkLines, &MatmulChecker::checkPartners,
+                            &MatmulChecker::checkSteps, &MatmulChecker::checkMetadata,
+                            &MatmulChecker::checkIndexOrder, &MatmulChecker::checkScales,
+                            &MatmulChecker::checkResults, &MatmulChecker::checkCoverage}) {
       if (MatmulFault fault = (this->*step)()) return fault;
     }
     return {};
@@ -296,6 +296,21 @@ class MatmulChecker {
         return metadata->refute(site, fmt::format("the index of {} is used to place {}",
                                                   metadata->held(site), x().held(placed)));
       }
+    }
+    return {};
+  }
+
+  /// A's own indices rise, so the instruction's do unless a group's elements have changed places.
+  MatmulFault checkIndexOrder() const {
+    if (!pattern_ || !needsRisingIndices(plan_.instruction)) return {};
+    const int unit = pattern_->unitSize;
+    for (const MatmulSite& site : x().sites()) {
+      if (site.cell.column % (2 * unit) != 0) continue;
+      const MatmulSite& next = x().site({site.cell.block, site.cell.row, site.cell.column + unit});
+      if (x().value(site).column < x().value(next).column) continue;
+      return x().refute(
+          site, fmt::format("{} comes before {}, so their indices fall, which {} leaves undefined",
+                            x().held(site), x().held(next), plan_.instruction.opcode));
     }
     return {};
   }

@@ -1,5 +1,4 @@
-// Moves distinct values through ldmatrix, stmatrix or movmatrix. Each must come out where it went
-// in.
+// Moves distinct values through ldmatrix, stmatrix or movmatrix. Each must keep its coordinates.
 #pragma once
 
 #include <layoutcheck/conformance/probe.h>

@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -44,7 +45,8 @@ void sendOrExit(int pipe, std::string_view message) {
 
 }  // namespace
 
-Worker::Worker(const std::function<void(const Send&)>& work) {
+Worker::Worker(std::string role, const std::function<void(const Send&)>& work)
+    : role_(std::move(role)) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0)
     throw DeviceError("pipe failed: " + std::generic_category().message(errno));
@@ -70,6 +72,17 @@ std::string Worker::receive(std::chrono::seconds timeout) {
   return receiveBytes(std::stoul(receiveBytes(kLengthDigits, timeout)), timeout);
 }
 
+std::ptrdiff_t Worker::awaitAny(const std::vector<std::unique_ptr<Worker>>& workers) {
+  std::vector<pollfd> pipes;
+  pipes.reserve(workers.size());
+  for (const std::unique_ptr<Worker>& worker : workers) pipes.push_back({worker->pipe_, POLLIN, 0});
+  while (poll(pipes.data(), pipes.size(), -1) < 0) {
+    if (errno != EINTR) throw DeviceError("poll failed: " + std::generic_category().message(errno));
+  }
+  const auto isReady = [](const pollfd& each) { return each.revents != 0; };
+  return std::find_if(pipes.begin(), pipes.end(), isReady) - pipes.begin();
+}
+
 std::string Worker::receiveBytes(std::size_t count, std::chrono::seconds timeout) {
   std::string bytes(count, '\0');
   for (std::size_t have = 0; have < count;) {
@@ -77,12 +90,12 @@ std::string Worker::receiveBytes(std::size_t count, std::chrono::seconds timeout
     const int ready =
         poll(&waiting, 1, static_cast<int>(std::chrono::milliseconds(timeout).count()));
     if (ready == 0)
-      throw DeviceError(fmt::format("the device gave no answer in {} s", timeout.count()));
+      throw DeviceError(fmt::format("{} gave no answer in {} s", role_, timeout.count()));
     const ssize_t got = ready < 0 ? -1 : read(pipe_, &bytes[have], count - have);
     if (got < 0 && errno == EINTR) continue;
     if (got <= 0) {
       const std::string end = runtime::awaitChild(std::exchange(process_, -1));
-      throw DeviceError("the driver's process " + (end.empty() ? "exited" : end));
+      throw DeviceError(fmt::format("{}'s process {}", role_, end.empty() ? "exited" : end));
     }
     have += got;
   }

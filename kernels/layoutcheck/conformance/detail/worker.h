@@ -2,8 +2,10 @@
 
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace layoutcheck::conformance {
 
@@ -12,7 +14,8 @@ class Worker {
  public:
   using Send = std::function<void(std::string_view message)>;
 
-  explicit Worker(const std::function<void(const Send&)>& work);
+  /// `role` is what errors call it: "the driver".
+  Worker(std::string role, const std::function<void(const Send&)>& work);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();
@@ -20,9 +23,13 @@ class Worker {
   /// Throws DeviceError if the worker dies first, or stays silent for `timeout`.
   std::string receive(std::chrono::seconds timeout);
 
+  /// Waits until one of them has spoken or died, and returns its place.
+  static std::ptrdiff_t awaitAny(const std::vector<std::unique_ptr<Worker>>& workers);
+
  private:
   std::string receiveBytes(std::size_t count, std::chrono::seconds timeout);
 
+  std::string role_;
   int process_ = -1;
   int pipe_ = -1;
 };

@@ -31,8 +31,7 @@ class TemporaryFolder {
 /// Looks on $PATH, unless the name has a slash.
 std::optional<std::string> findProgram(const std::string& name);
 
-/// Waits for a child. Empty if it exited with 0, and otherwise "was killed by signal 6" or the
-/// like.
+/// Waits for a child. Empty if it exited with 0, and otherwise such as "was killed by signal 6".
 std::string awaitChild(int processId);
 
 /// Runs `command SOURCE -o IMAGE`. Throws DeviceError with its output if it fails or crashes.

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <layoutcheck/conformance/detail/batches.h>
+
+namespace layoutcheck::conformance {
+
+/// Compiled probes that wait for a device.
+class ProbeQueue {
+ public:
+  /// Skips what the device lacks, and compiles the rest.
+  ProbeQueue(std::span<const ProbeCase> cases, const DeviceInfo& device,
+             const ProbeCompiler& compile, const ProbeOptions& options);
+
+  std::size_t size() const { return steps_.size(); }
+  ProbeResult run(std::size_t step, Device& device);
+  void record(std::size_t step, ProbeResult result);
+  std::vector<ProbeResult> takeResults() { return std::move(results_); }
+
+ private:
+  struct Step {
+    std::size_t index;
+    const ProbeBatch* batch;
+  };
+
+  std::span<const ProbeCase> cases_;
+  const ProbeOptions& options_;
+  std::vector<ProbeBatch> batches_;
+  std::vector<Step> steps_;
+  std::vector<ProbeResult> results_;
+  const ProbeBatch* loaded_ = nullptr;
+  Module module_;
+};
+
+}  // namespace layoutcheck::conformance
