@@ -1,5 +1,6 @@
 """`conform` on the catalog: the emulator, NVRTC, and the report of the H100."""
 
+import json
 import os
 
 import pytest
@@ -98,3 +99,14 @@ def test_nvrtc_compiles_probes(cli, skip, tmp_path, pattern):
         skip("NVRTC")
     assert all(result["message"].startswith("compiled as") for result in results), results
     assert next(tmp_path.glob("*.cubin")).read_bytes().startswith(b"\x7fELF")
+
+
+def test_the_kept_report_has_every_probe_of_an_h100(whole_run, root):
+    kept = json.loads((root / "docs/reports/h100-conformance.json").read_text())
+    passed = {result["name"] for result in kept["results"] if result["verdict"] == "passed"}
+    results = whole_run.json["results"]
+    wanted = {
+        each["name"] for each in results if each["arch"].startswith("sm_") and "control" not in each
+    }
+    assert wanted - passed == set()
+    assert len(passed) == len(kept["results"]) == kept["summary"]["passed"]
