@@ -65,16 +65,20 @@ Form Equations::solution() const {
 
 std::optional<AffineBits> AffineBits::analyse(std::span<const Node* const> nodes) {
   constexpr int kMaxForms = 1 << 22;
+  constexpr std::int64_t kMaxAdders = 1 << 24;  // Nothing here looks at the clock.
   AffineBits analysis;
   analysis.places_.resize(nodes.empty() ? 0 : nodes.back()->id + 1);
   int forms = 0;
   int unknowns = 0;
+  std::int64_t adders = 0;
   for (const Node* node : nodes) {
     const int width = node->range.width();
     analysis.places_[node->id] = {forms, width, node->range.isSigned()};
     forms += width;
     unknowns += node->op == Op::Variable ? width : 0;
-    if (forms > kMaxForms || unknowns > Form::kMaxUnknowns) return std::nullopt;
+    adders += node->op == Op::Mul ? width * width / 2 : 0;
+    if (forms > kMaxForms || adders > kMaxAdders || unknowns > Form::kMaxUnknowns)
+      return std::nullopt;
   }
   analysis.forms_.resize(forms);
   for (const Node* node : nodes) {
@@ -98,13 +102,13 @@ void AffineBits::compute(const Node& node, std::span<Form> bits) {
   };
   const auto a = [&](int index) { return bit(node.operand(0), index); };
   const auto b = [&](int index) { return bit(node.operand(1), index); };
+  if (node.range.single()) return fill([&](int index) { return Form(node.range.low.bit(index)); });
   if (node.op == Op::Variable) {
     return fill([&](int index) {
       unknowns_.emplace_back(&node, index);
       return Form::unknown(static_cast<int>(unknowns_.size()));
     });
   }
-  if (node.range.single()) return fill([&](int index) { return Form(node.range.low.bit(index)); });
   switch (node.op) {
     case Op::Add: fill(a); return addInto(bits, b);
     case Op::Sub:

@@ -169,7 +169,11 @@ Answer solveLinear(const Term& goal) {
 }
 
 std::optional<int> affineRank(std::span<const Term> values) {
-  const auto bits = AffineBits::analyse(logic::nodesUnder(values));
+  const std::vector<const Node*> nodes = logic::nodesUnder(values);
+  for (const Node* variable : logic::variablesAmong(nodes)) {
+    if (!(variable->range.high + 1).isPowerOfTwo()) return std::nullopt;
+  }
+  const auto bits = AffineBits::analyse(nodes);
   if (!bits) return std::nullopt;
   Equations rows;
   for (const Term& value : values) {

@@ -22,6 +22,9 @@ z3::context& threadContext() {
   return context;
 }
 
+// Z3 4.8.12's move assignment never releases the old value, so this one copies.
+void overwrite(z3::expr& target, const z3::expr& value) { target = value; }
+
 // Translates a goal. Comparisons and connectives become formulas, and all else numbers.
 class Translation {
  public:
@@ -78,7 +81,8 @@ class Translation {
     std::string name = variable.graph->nameOf(variable);
     std::erase_if(name,
                   [](unsigned char letter) { return !std::isalnum(letter) && letter != '_'; });
-    return (name.empty() ? "v" : name) + "." + std::to_string(variable.variable);
+    if (name.empty() || std::isdigit(name.front())) name.insert(0, 1, 'v');
+    return name + "." + std::to_string(variable.variable);
   }
 
   z3::context& context_;
@@ -200,7 +204,7 @@ class BitVectorTranslation : public Translation {
         node.op == Op::Mod ? (isSigned ? z3::smod(x, y) : z3::urem(x, y))
         : isSigned ? x / y - z3::ite(z3::srem(x, y) == z3::smod(x, y), zero, constant(1, width))
                    : z3::udiv(x, y);
-    if (b.range.contains(0)) result = z3::ite(y == zero, zero, result);
+    if (b.range.contains(0)) overwrite(result, z3::ite(y == zero, zero, result));
     return resize(result, isSigned, wanted);
   }
 
@@ -261,7 +265,7 @@ class AffineTranslation : public BitVectorTranslation {
     z3::expr sum = constant(form.constant() ? 1 : 0, 1);
     int unknown = 0;
     for (const auto& [variable, index] : affine_->unknowns()) {
-      if (form.has(++unknown)) sum = sum ^ values_[variable->id].extract(index, index);
+      if (form.has(++unknown)) overwrite(sum, sum ^ values_[variable->id].extract(index, index));
     }
     return sum;
   }
@@ -276,7 +280,7 @@ class AffineTranslation : public BitVectorTranslation {
       return BitVectorTranslation::translate(node);
     z3::expr word = bitOf(affine_->bit(node, 0));
     for (int index = 1; index < node.range.width(); ++index)
-      word = z3::concat(bitOf(affine_->bit(node, index)), word);
+      overwrite(word, z3::concat(bitOf(affine_->bit(node, index)), word));
     return word;
   }
 
@@ -331,7 +335,7 @@ class AffineTranslation : public BitVectorTranslation {
     for (const auto& recipe : recipes) {
       z3::expr sum = constant(0, 1);
       for (std::size_t row = 0; row < zeros.size(); ++row) {
-        if (recipe[row]) sum = sum ^ zeroBits[static_cast<int>(row)];
+        if (recipe[row]) overwrite(sum, sum ^ zeroBits[static_cast<int>(row)]);
       }
       if (recipe.count() > 1) facts_.push_back(!isOne(sum));
     }

@@ -240,6 +240,7 @@ void Solver::checkTime() const {
 }
 
 std::optional<Model> Solver::find(const Term& goal, const Graph& graph, Request request) {
+  if (goal.low() < 0 || goal.high() > 1) return find(logic::truth(goal), graph, request);
   constexpr double kShrinkSeconds = 1;
   checkTime();
   Portfolio portfolio(onlySmt(), deadline_, request.smtLib);

@@ -68,6 +68,7 @@ Term::Term(const Node& node) {
 }
 
 Term Graph::variable(const Integer& count, std::string name) {
+  if (count < 1) throw Error("the variable '" + name + "' needs at least one value");
   Node& node = add(Op::Variable, {}, {0, count - 1});
   node.variable = static_cast<std::uint32_t>(variables_.size());
   variables_.push_back(&node);
@@ -170,6 +171,7 @@ Term make(Op op, const Term& a, const Term& b, const Term& c) {
   const Node* some = a.node() ? a.node() : b.node() ? b.node() : c.node();
   if (!some) return evaluate(op, a.constant(), b.constant(), c.constant());
   if ((op == Op::Shl || op == Op::Shr) && b.low() < 0) return make(op, a, greatest(b, 0));
+  if ((op == Op::Not || op == Op::Select) && !isTruthValue(a)) return make(op, truth(a), b, c);
   if (auto value = trivialValue(op, a, b, c)) return *value;
   Graph& graph = *some->graph;
   return Term(graph.intern(op, {&graph.nodeOf(a), op == Op::Not ? nullptr : &graph.nodeOf(b),

@@ -135,7 +135,7 @@ Integer evaluate(Op op, const Integer& a, const Integer& b, const Integer& c);
 Integer evaluate(const Term& term, const Model& model);
 Range rangeOf(Op op, const std::array<const Node*, 3>& operands);
 
-/// Any operator but Constant and Variable. Not and Select's first operand take truth values.
+/// Any operator but Constant and Variable. Not and Select take any nonzero number for true.
 Term make(Op op, const Term& a, const Term& b = 0, const Term& c = 0);
 
 inline Term operator+(const Term& a, const Term& b) { return make(Op::Add, a, b); }
