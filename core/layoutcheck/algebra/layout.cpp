@@ -22,6 +22,15 @@ std::string joined(const Coordinates& numbers) {
   return text;
 }
 
+std::string pythonString(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    const bool plain = static_cast<unsigned char>(letter) >= ' ' && letter != '"' && letter != '\\';
+    quoted += plain ? std::string(1, letter) : fmt::format("\\x{:02x}", static_cast<int>(letter));
+  }
+  return quoted + '"';
+}
+
 Names namesOf(const Dims& dims) {
   Names names;
   for (const Dim& dim : dims) names.push_back(dim.name);
@@ -162,8 +171,12 @@ Coordinates Layout::unpack(Word word) const {
 
 Coordinates Layout::apply(const std::vector<std::pair<Name, std::int64_t>>& input) const {
   Word packed = 0;
+  Word named = 0;
   for (const auto& [name, value] : input) {
     const Field field = requireField(ins_, name, "input");
+    const Word place = std::rotl(lowMask(field.bits), field.shift);
+    if (named & place) throw Error(fmt::format("input '{}' is named twice", name.view()));
+    named |= place;
     if (value < 0 || Word(value) > lowMask(field.bits)) {
       throw Error(fmt::format("{} = {} is outside 0..{}", name.view(), value, lowMask(field.bits)));
     }
@@ -247,12 +260,11 @@ std::string Layout::toString() const {
       list += (list.empty() ? "[" : ", [") + joined(vector) + "]";
     text += fmt::format("{}=[{}], ", name, list);
   }
-  if (outs_ == axesOf(shape())) return text + "shape=" + layoutcheck::toString(shape()) + ")";
-  std::string sizes;
-  for (const Dim& dim : outs_) {
-    sizes += fmt::format("{}\"{}\": {}", sizes.empty() ? "" : ", ", dim.name.view(), dim.size());
-  }
-  return text + "shape={" + sizes + "})";
+  text += "shape=" + layoutcheck::toString(shape());
+  if (outs_ == axesOf(shape())) return text + ")";
+  std::string names;
+  for (const Dim& dim : outs_) names += (names.empty() ? "" : ", ") + pythonString(dim.name.view());
+  return fmt::format("{}, outs=({}{}))", text, names, outs_.size() == 1 ? "," : "");
 }
 
 std::string toString(const Coordinates& coordinates) {
