@@ -3,8 +3,12 @@
 namespace layoutcheck {
 
 Provenance provenanceOf(const CatalogEntry& entry) {
+  if (entry.family == Family::SharedAtom && entry.transposed && bitWidth(entry.aType) != 16) {
+    return {Evidence::VendorTable,
+            "equals the atom of CUTLASS 4.7.0; no instruction reads it, so not run on a device"};
+  }
   if (entry.target.vendor() == Vendor::Nvidia)
-    return {Evidence::Manual, "follows the PTX ISA manual"};
+    return {Evidence::Measured, "follows the PTX ISA manual, and its probe has passed on an H100"};
   if (entry.family == Family::Dot)
     return {Evidence::Manual, "follows AMD's ISA guide; not run on a device"};
   if (entry.target.series != Series::Cdna || entry.target.version < 4)

@@ -49,6 +49,10 @@ TEST_CASE("compilers' spellings are understood") {
         "v_wmma_f16_16x16x16_f16 (wave64)");
   CHECK(titleOf("llvm.amdgcn.wmma.f16.16x16x16.f16.v8f16.v8f16", "gfx1201") ==
         "v_wmma_f16_16x16x16_f16 (wave32)");
+  CHECK(titleOf("llvm.amdgcn.wmma.bf16.16x16x16.bf16.tied.v16i16.v16i16") ==
+        "v_wmma_bf16_16x16x16_bf16 (wave32)");
+  CHECK(titleOf("__builtin_amdgcn_wmma_f16_16x16x16_f16_tied_w64") ==
+        "v_wmma_f16_16x16x16_f16 (wave64)");
   CHECK(titleOf("llvm.amdgcn.mfma.scale.f32.32x32x64.f8f6f4.v4i32.v8i32") ==
         "v_mfma_scale_f32_32x32x64_f8f6f4 (e2m1.e4m3)");
   CHECK(titleOf("llvm.nvvm.mma.m16n8k32.row.col.satfinite.s8.u8") == "mma.m16n8k32.s32.s8.u8.s32");

@@ -106,8 +106,15 @@ TEST_CASE("AMD's entries equal the reference table, and exactly those say so") {
   }
 }
 
-TEST_CASE("NVIDIA's entries equal the reference table") {
-  for (const Json& line : testing::referenceLines("instructions/nvidia.jsonl")) checkedLine(line);
+TEST_CASE("NVIDIA's entries equal the reference table, which has all that no probe can run") {
+  const std::vector<Json> lines = testing::referenceLines("instructions/nvidia.jsonl");
+  if (lines.empty()) return;
+  std::set<std::string> matched;
+  for (const Json& line : lines) matched.insert(checkedLine(line).title());
+  for (const CatalogEntry& entry : catalogEntries(findTarget("sm_90"))) {
+    CAPTURE(entry.name);
+    CHECK((provenanceOf(entry).evidence == Evidence::Measured || matched.contains(entry.title())));
+  }
 }
 
 }  // namespace

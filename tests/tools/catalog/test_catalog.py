@@ -47,6 +47,18 @@ def test_a_description_says_how_the_entry_is_known(cli):
     assert entry["operands"]["B"]["register"] == [[1, 0], [2, 0]]
 
 
+def test_exactly_the_entries_that_passed_on_the_h100_are_called_measured(cli, root):
+    def title(entry):
+        return entry["name"] + (f" ({entry['variant']})" if "variant" in entry else "")
+
+    report = json.loads((root / "docs/reports/h100-conformance.json").read_text())
+    passed = {result["name"] for result in report["results"] if result["verdict"] == "passed"}
+    entries = catalog(cli)["instructions"]
+    measured = {title(entry) for entry in entries if entry["known_by"] == "measured"}
+    assert measured == passed & set(map(title, entries))
+    assert len(measured) > 900
+
+
 def test_a_description_points_to_the_other_forms(cli):
     text = cli("catalog", "v_wmma_f32_16x16x16_f16").stdout
     assert "on gfx1100" in text and "on gfx1201" in text and "Other forms: --lanes 64" in text

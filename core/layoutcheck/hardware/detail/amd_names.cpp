@@ -86,7 +86,14 @@ std::vector<std::string> amdSpellings(const CatalogEntry& entry) {
   const ToolNames names = amdToolNames(entry);
   if (entry.family == Family::Dot)
     return {entry.name, names.opcode, names.intrinsic, "v_dot4_i32_i8"};
-  return {entry.name, names.intrinsic, names.builtin, newStyleName(entry)};
+  std::vector<std::string> spellings{entry.name, names.intrinsic, names.builtin,
+                                     newStyleName(entry)};
+  // RDNA3's 16-bit results have a "tied" form, which keeps the other half of each register.
+  if (entry.family == Family::Wmma && entry.target.version == 3 && bitWidth(entry.dType) == 16) {
+    spellings.push_back(names.intrinsic + ".tied");
+    spellings.push_back(fmt::format("{}_tied_w{}", entry.name, entry.lanes));
+  }
+  return spellings;
 }
 
 }  // namespace layoutcheck::hardware
