@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 #include <layoutcheck/encodings/attribute.h>
 #include <layoutcheck/support/suggest.h>
+#include <layoutcheck/ttgir/detail/blame.h>
 #include <layoutcheck/ttgir/detail/costs.h>
+#include <layoutcheck/ttgir/detail/definitions.h>
 #include <layoutcheck/ttgir/detail/op_checker.h>
 #include <layoutcheck/ttgir/detail/parser.h>
 #include <layoutcheck/ttgir/dump.h>
@@ -16,34 +18,6 @@ namespace {
 
 /// After this many errors a dump is given up. Each one quotes its line, which may be long.
 constexpr std::size_t kMaxErrors = 20;
-
-/// Follows wrong ops from one dump of a log to the next.
-class BlameTracker {
- public:
-  /// The first pass after which this op is wrong, or "" if it already is in the first dump.
-  const std::string& blame(const std::string& function, const std::string& op,
-                           const Section& section) {
-    const auto& before = previous_[function];
-    const auto known = before.find(op);
-    return current_[function]
-        .try_emplace(op, known != before.end() ? known->second : section.after)
-        .first->second;
-  }
-
-  /// A dump may show only one function, so only those that it shows move on.
-  void finishDump(const Module& module) {
-    for (const Operation& op : module.ops) {
-      if (isFunction(op)) current_.try_emplace(functionName(op));
-    }
-    for (auto& [function, ops] : current_) previous_[function] = std::move(ops);
-    current_ = decltype(current_)();
-  }
-
- private:
-  using Blames = std::unordered_map<std::string, std::unordered_map<std::string, std::string>>;
-  Blames previous_;
-  Blames current_;
-};
 
 class DumpChecker {
  public:
@@ -67,6 +41,7 @@ class DumpChecker {
         std::stable_sort(results, report_.results.end(), byLine);
       }
     }
+    blames_.tellOfMending(report_.results);
     return std::move(report_);
   }
 
@@ -102,12 +77,13 @@ class DumpChecker {
         if (++errors > kMaxErrors) result.message += "; the rest of this dump is not checked";
       }
     }
-    blames_.finishDump(module);
+    if (section.underHeader) blames_.finishDump(module);
   }
 
   Result checkOp(Module& module, const Operation& op, const Context& context,
                  const Section& section) {
     const Finding& finding = checker_.check(module, op, context);
+    if (finding.verdict == Verdict::Proved) matchDefinitions(module, op, checker_.types());
     Result result{{source_.name(), op.start.line}, std::string(op.name), finding.verdict};
     if (finding.verdict != Verdict::Unknown) result.engine = "linear";
     result.counterexample = finding.counterexample;
@@ -121,29 +97,8 @@ class DumpChecker {
     if (!section.after.empty()) result.details.push_back({"pass.after", section.after});
     if (!section.before.empty()) result.details.push_back({"pass.before", section.before});
     for (const Binding& cost : finding.price.details) result.details.push_back(cost);
-    if (finding.verdict == Verdict::Refuted && section.underHeader) {
-      // Passes rename values and aliases, but keep an op's place in the kernel.
-      std::string identity = result.name + (line ? line->toString() : "");
-      if (!line) {
-        for (const Token& type : op.inputs) identity += module.aliases.expand(type);
-        for (const Token& type : op.outputs) identity += module.aliases.expand(type);
-      }
-      const std::string function = context.function ? functionName(*context.function) : "";
-      addBlame(result, blames_.blame(function, identity, section), section);
-    }
+    if (section.underHeader) blames_.note(result, module, op, context, section);
     return result;
-  }
-
-  static void addBlame(Result& result, const std::string& pass, const Section& section) {
-    if (pass.empty()) {
-      result.message += "\nit is already wrong in the log's first dump";
-      return;
-    }
-    result.message += "\nit is first wrong after the pass " + pass;
-    if (pass == section.after && !section.before.empty()) {
-      result.message += ", in the dump before " + section.before;
-    }
-    result.details.push_back({"pass.to_blame", pass});
   }
 
   const Source& source_;

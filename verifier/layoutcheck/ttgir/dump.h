@@ -29,6 +29,7 @@ struct DumpOptions {
 ///   source          the kernel's own file, line and column
 ///   pass.after      the pass that made this dump of a log, and pass.before the one to follow
 ///   pass.to_blame   the first pass after which the op is wrong
+///   pass.mended_by  the pass after which it is sound again
 ///   cost.*          what our own plan for a conversion or a shared access costs
 Report checkDump(const Source& source, const DumpOptions& options = {});
 

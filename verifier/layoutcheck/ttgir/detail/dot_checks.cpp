@@ -130,7 +130,9 @@ Encoding withoutOwnCtas(const Encoding& encoding) {
 }
 
 void checkInstructionTypes(const Type& a, const Type& b, const Type& result) {
-  if (a.isInteger() != result.isInteger() || b.isInteger() != result.isInteger()) {
+  // Only 8-bit formats mix.
+  if (a.isInteger() != result.isInteger() || b.isInteger() != result.isInteger() ||
+      (a.bits > 8 && a.element != b.element) || (a.bits == 64) != (result.bits == 64)) {
     refute(fmt::format("no instruction multiplies {} by {} into {}", a.element, b.element,
                        result.element));
   }

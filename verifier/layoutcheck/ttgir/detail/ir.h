@@ -62,7 +62,7 @@ struct Block {
 
 struct Value {
   std::string_view name;
-  std::string_view type;  ///< Only a block argument's, where it is written.
+  std::string_view type;  ///< A block argument's where it is written, and a proved op's result's.
 };
 
 struct Module {

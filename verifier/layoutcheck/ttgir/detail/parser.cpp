@@ -50,6 +50,13 @@ bool startsRegion(Lexer ahead) {
          first.text.ends_with("yield");
 }
 
+/// A private function may be a declaration, and `module {}` reads as an empty dictionary.
+bool lacksBody(const Operation& op, const std::vector<Token>& tokens) {
+  if (!op.regions.empty() || (!isModule(op) && op.name != "tt.func")) return false;
+  const std::size_t size = tokens.size();
+  return size < 2 || !(tokens[0].isWord("private") || tokens[size - 2].is('{'));
+}
+
 class Parser {
  public:
   Parser(Module& module, const Section& section, OpFilter keep)
@@ -181,6 +188,9 @@ class Parser {
     functionDepth_ -= function;
 
     Operation& op = module_.ops[open.index];
+    if (lexer_.peek().kind == TokenKind::End && lacksBody(op, open.tokens)) {
+      expected(fmt::format("the body of this {}", op.name));
+    }
     for (const ResultName& result : results) {
       for (int i = 0; i < result.count; ++i) op.results.push_back(scopes_.define(result.name, i));
     }

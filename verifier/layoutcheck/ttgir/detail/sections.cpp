@@ -2,7 +2,9 @@
 #include <layoutcheck/ttgir/detail/sections.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
+#include <utility>
 
 namespace layoutcheck::ttgir {
 namespace {
@@ -30,6 +32,7 @@ void forEachLine(std::string_view text, int number, Visit visit) {
 struct PassHeader {
   bool before = false;
   std::string pass;
+  std::string_view function;  ///< If the pass runs on one function at a time.
 };
 
 std::optional<PassHeader> readHeader(std::string_view line) {
@@ -39,13 +42,39 @@ std::optional<PassHeader> readHeader(std::string_view line) {
   line.remove_prefix(line.find("Dump ") + 5);
   const bool before = line.starts_with("Before");
   line.remove_prefix(std::min(line.find(' '), line.size()));
+  const std::size_t symbol = line.find("operation: @");
+  const bool nested = symbol != kNowhere && line.find(".func' ") != kNowhere;
+  const std::string_view function = nested ? line.substr(symbol) : "";
   for (const std::string_view end : {" ('", " //-", " ***"}) line = line.substr(0, line.find(end));
   // Newer headers give the pass's options too: "Canonicalizer: canonicalize{ ... }".
   line = line.substr(0, line.find('{', 2));
   std::string pass(line.substr(std::min<std::size_t>(1, line.size())));
   if (const std::size_t failed = pass.find(" Failed"); failed != kNowhere) pass.erase(failed, 7);
-  return PassHeader{before, pass};
+  return PassHeader{before, pass, function};
 }
+
+/// Passes on functions may take one function through them all before they turn to the next.
+class PassHistory {
+ public:
+  /// The pass that made the dump under this header.
+  std::string advance(const PassHeader& header) {
+    std::string made = last_;
+    if (header.function.empty()) {
+      onFunctions_.clear();
+      onModule_ = header.pass;
+    } else {
+      std::string& own = onFunctions_.try_emplace(header.function, onModule_).first->second;
+      made = std::exchange(own, header.pass);
+    }
+    last_ = header.pass;
+    return header.before ? made : header.pass;
+  }
+
+ private:
+  std::string last_;
+  std::string onModule_;
+  std::map<std::string_view, std::string> onFunctions_;
+};
 
 bool isMarker(std::string_view line) {
   return line.starts_with("// -----//") || line.starts_with("//--- ") ||
@@ -119,7 +148,7 @@ bool startsDump(std::string_view line) {
 std::vector<Section> splitSections(std::string_view text) {
   std::vector<Section> marked{{text}};
   std::size_t start = 0;
-  std::string lastPass;
+  PassHistory history;
   forEachLine(text, 1, [&](const Line& line) {
     const std::optional<PassHeader> header = readHeader(line.text);
     if (!header && !isMarker(line.text)) return;
@@ -128,9 +157,8 @@ std::vector<Section> splitSections(std::string_view text) {
     Section& section = marked.emplace_back(Section{text.substr(start), line.number + 1});
     if (!header) return;
     section.underHeader = true;
-    section.after = header->before ? lastPass : header->pass;
+    section.after = history.advance(*header);
     if (header->before) section.before = header->pass;
-    lastPass = header->pass;
   });
   if (std::none_of(marked.begin(), marked.end(), [](const Section& s) { return s.underHeader; })) {
     return marked;
