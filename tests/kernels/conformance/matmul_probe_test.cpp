@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "kernels/conformance/random_plans.h"
 #include "support/testing.h"
+#include "verifier/claims/random_plans.h"
 
 namespace layoutcheck {
 namespace {

@@ -74,18 +74,23 @@ class RandomPlans {
     Coordinate& one = entries[below(entries.size())];
     Coordinate& other = entries[below(entries.size())];
     const int bit = 1 << below(3);
-    const int kind = below(16);
+    const int kind = below(22);
     if (kind == 0) plan.y.matrix = plan.x.matrix;
     if (kind == 1) one = other;
     if (kind == 2) std::swap(one, other);
     if (kind == 3) one.column ^= 1;
     if (kind == 4) one.block ^= 1;
     if (kind == 5 && plan.metadata) swapWithinGroups(plan);
-    if (kind < 6) return;
+    if (kind == 6) one.row += below(2) == 0 ? 1 : -1;
+    if (kind == 7) std::swap(plan.x.matrix, plan.y.matrix);
+    if (kind == 8) reorderOneRow(plan, bit);
+    if (kind == 9 || kind == 10) relabelK(plan, bit, kind == 9);
+    if (kind == 11 && plan.metadata) changeSelector(plan);
+    if (kind < 12) return;
     tables.resize(1 + below(tables.size()));
     for (CoordinateTable* table : tables) {
       const auto axis = below(2) == 0 ? &Coordinate::row : &Coordinate::column;
-      for (Coordinate& at : table->entries) at.*axis = kind < 11 ? at.*axis ^ bit : at.*axis & ~bit;
+      for (Coordinate& at : table->entries) at.*axis = kind < 17 ? at.*axis ^ bit : at.*axis & ~bit;
     }
   }
 
@@ -134,6 +139,39 @@ class RandomPlans {
     // A group's two elements may change places, and then its indices fall.
     if (instruction.sparse && !needsRisingIndices(instruction) && below(2) == 0)
       swapWithinGroups(plan);
+  }
+
+  /// The fields stay where they were, and those that were not read before name A[0, 0].
+  void changeSelector(MatmulPlan& plan) {
+    const CoordinateTable old = *plan.metadata;
+    const auto field = [&](int thread, int slot) {
+      return thread < old.threads && slot < old.slots ? old.at(thread, slot) : Coordinate();
+    };
+    plan.selector = below(plan.instruction.sparsity->selectors);
+    plan.metadata = tabulate(plan.instruction, MatmulRole::Metadata, field, plan.selector);
+  }
+
+  /// Each sum still has every step of K, but one row meets B in another order.
+  void reorderOneRow(MatmulPlan& plan, int bit) {
+    const int row = below(plan.instruction.m);
+    for (CoordinateTable* table : {&plan.x.table, of(plan.metadata)}) {
+      if (table == nullptr) continue;
+      for (Coordinate& at : table->entries) at.column ^= at.row == row ? bit : 0;
+    }
+  }
+
+  /// Both operands agree on a new K, which flips a bit or loses it.
+  static void relabelK(MatmulPlan& plan, int bit, bool flips) {
+    const auto relabel = [&](CoordinateTable& table, std::int64_t Coordinate::*axis, int mask) {
+      for (Coordinate& at : table.entries) at.*axis = flips ? at.*axis ^ mask : at.*axis & ~mask;
+    };
+    const bool doubles = plan.metadata && bit >= plan.instruction.sparsity->elementsPerField;
+    for (OperandLoad* load : {&plan.x, &plan.y}) {
+      if (load->matrix == Matrix::A) relabel(load->table, &Coordinate::column, bit);
+      if (load->matrix == Matrix::B)
+        relabel(load->table, &Coordinate::row, doubles ? 2 * bit : bit);
+    }
+    if (plan.metadata) relabel(*plan.metadata, &Coordinate::column, bit);
   }
 
   static void swapWithinGroups(MatmulPlan& plan) {
