@@ -74,7 +74,7 @@ class RandomPlans {
     Coordinate& one = entries[below(entries.size())];
     Coordinate& other = entries[below(entries.size())];
     const int bit = 1 << below(3);
-    const int kind = below(22);
+    const int kind = below(25);
     if (kind == 0) plan.y.matrix = plan.x.matrix;
     if (kind == 1) one = other;
     if (kind == 2) std::swap(one, other);
@@ -86,11 +86,12 @@ class RandomPlans {
     if (kind == 8) reorderOneRow(plan, bit);
     if (kind == 9 || kind == 10) relabelK(plan, bit, kind == 9);
     if (kind == 11 && plan.metadata) changeSelector(plan);
-    if (kind < 12) return;
+    if (kind >= 12 && kind < 15) spoilUpperThreads(kind == 12 ? *tables[0] : plan.y.table, bit);
+    if (kind < 15) return;
     tables.resize(1 + below(tables.size()));
     for (CoordinateTable* table : tables) {
       const auto axis = below(2) == 0 ? &Coordinate::row : &Coordinate::column;
-      for (Coordinate& at : table->entries) at.*axis = kind < 17 ? at.*axis ^ bit : at.*axis & ~bit;
+      for (Coordinate& at : table->entries) at.*axis = kind < 20 ? at.*axis ^ bit : at.*axis & ~bit;
     }
   }
 
@@ -149,6 +150,13 @@ class RandomPlans {
     };
     plan.selector = below(plan.instruction.sparsity->selectors);
     plan.metadata = tabulate(plan.instruction, MatmulRole::Metadata, field, plan.selector);
+  }
+
+  /// These are the threads that hold copies, if any do.
+  void spoilUpperThreads(CoordinateTable& table, int bit) {
+    const auto axis = below(2) == 0 ? &Coordinate::row : &Coordinate::column;
+    for (std::size_t i = table.entries.size() / 2; i < table.entries.size(); ++i)
+      table.entries[i].*axis ^= bit;
   }
 
   /// Each sum still has every step of K, but one row meets B in another order.
