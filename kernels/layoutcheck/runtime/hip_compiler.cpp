@@ -46,6 +46,8 @@ Binary compileHip(std::string_view source, const CompileOptions& options) {
                                    "--no-gpu-bundle-output",
                                    "-nogpuinc",
                                    "-nogpulib",
+                                   // A new Clang's default is too new for an older runtime.
+                                   "-mcode-object-version=5",
                                    "-std=c++17",
                                    "-O2",
                                    "-fno-crash-diagnostics"};
