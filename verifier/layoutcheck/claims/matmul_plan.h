@@ -19,6 +19,7 @@
 ///     // "A[0, 1] (x: thread 0, slot 0) is multiplied by B[0, 0] (y: thread 0, slot 0), ..."
 ///
 /// The check is exact: a plan is proved if and only if C gets A @ B for all values and all masks.
+/// For the one-bit `xor.popc` instructions, XOR stands for the product of two elements.
 namespace layoutcheck {
 
 /// An element of the user's matrix, in bounds or not. `block` is 0 unless there are several.
