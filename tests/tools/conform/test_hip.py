@@ -3,11 +3,9 @@
 import ctypes.util
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
-FIXTURES = Path(__file__).parent / "fixtures"
 # The order of the formats in CBSZ and BLGP, from AMD's CDNA4 guide.
 FORMATS = ["e4m3", "e5m2", "e2m3", "e3m2", "e2m1"]
 MATRIX_INSTRUCTION = re.compile(r"^\s*(v_(?:s?mfma|wmma|swmma|dot4).*?)\s*//", re.MULTILINE)
@@ -88,17 +86,6 @@ def test_a_compiler_that_compiles_nothing_fails_no_probe(cli, hip_environment, t
         done = cli("conform", *SQUARE, "--compile-only", tmp_path, env=environment)
         assert (done.returncode, done.json["summary"]["skipped"]) == (3, 2)
         assert "nothing compiles for gfx942" in done.json["results"][0]["message"]
-
-
-@pytest.fixture(scope="module")
-def stand_in(hip_environment, skip, tmp_path_factory):
-    """An environment in which libamdhip64.so is the stand-in."""
-    if not Path("/usr/include/hip/hip_runtime_api.h").exists():
-        skip("HIP's headers")
-    folder = tmp_path_factory.mktemp("hip")
-    command = ["c++", "-std=c++20", "-shared", "-fPIC", FIXTURES / "hip_stand_in.cpp"]
-    subprocess.run([*command, "-o", folder / "libamdhip64.so"], check=True)
-    return {**hip_environment, "LD_LIBRARY_PATH": str(folder)}
 
 
 def test_probes_run_through_the_module_api(cli, stand_in):
