@@ -15,12 +15,17 @@ target_link_libraries(layoutcheck_report PRIVATE pugixml::pugixml)
 target_compile_definitions(layoutcheck_report PUBLIC LAYOUTCHECK_VERSION="${PROJECT_VERSION}")
 
 add_executable(layout-check)
+add_executable(layoutcheck::layout-check ALIAS layout-check)
 layoutcheck_set_options(layout-check)
 layoutcheck_add_room(layout-check ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 target_link_libraries(layout-check PRIVATE layoutcheck_report layoutcheck::kernels CLI11::CLI11)
 # Option parsing is slow to optimise and runs once.
 set_source_files_properties(cli/command.cpp PROPERTIES COMPILE_OPTIONS -O0
                                                        SKIP_UNITY_BUILD_INCLUSION ON)
+
+if(LAYOUTCHECK_PYTHON)
+  add_subdirectory(python)
+endif()
 
 file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.cpp)
 foreach(source IN LISTS benchmarks)

@@ -6,5 +6,7 @@ find_library(Z3_LIBRARY z3 REQUIRED)
 
 layoutcheck_add_library(verifier logic engines claims spec ttgir rules)
 target_include_directories(layoutcheck_verifier SYSTEM PRIVATE ${Z3_INCLUDE_DIR})
-target_link_libraries(layoutcheck_verifier PUBLIC layoutcheck::core Boost::headers
-                                           PRIVATE ${Z3_LIBRARY} Threads::Threads)
+# Installed headers need no Boost, and the installed package looks for Z3 where it is used.
+target_link_libraries(layoutcheck_verifier
+                      PUBLIC layoutcheck::core $<BUILD_INTERFACE:Boost::headers>
+                      PRIVATE $<BUILD_INTERFACE:${Z3_LIBRARY}> Threads::Threads)
