@@ -14,6 +14,7 @@
 #include <concepts>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace layoutcheck {
@@ -74,6 +75,8 @@ class Int {
   Int& operator^=(const Int& other) { return *this = *this ^ other; }
   Int& operator++() { return *this += 1; }
   Int& operator--() { return *this -= 1; }
+  Int operator++(int) { return std::exchange(*this, *this + 1); }
+  Int operator--(int) { return std::exchange(*this, *this - 1); }
 
   /// Python's `//`, `%` and int.bit_length().
   friend Int floorDiv(const Int& a, const Int& b);
