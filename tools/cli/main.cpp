@@ -15,6 +15,15 @@
 #include "report/results.h"
 
 namespace layoutcheck::cli {
+namespace {
+
+// Editors and some CI servers give a terminal that prints escape codes as they are.
+bool takesEscapeCodes(int stream) {
+  const char* terminal = std::getenv("TERM");
+  return isatty(stream) && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+}  // namespace
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
@@ -24,11 +33,11 @@ void print(std::string_view text) {
 
 bool useColour() {
   const char* noColour = std::getenv("NO_COLOR");
-  return isatty(STDOUT_FILENO) && (noColour == nullptr || *noColour == '\0');
+  return takesEscapeCodes(STDOUT_FILENO) && (noColour == nullptr || *noColour == '\0');
 }
 
 void showProgress(std::string_view text) {
-  if (isatty(STDERR_FILENO)) std::fputs(fmt::format("\r\x1b[K{}", text).c_str(), stderr);
+  if (takesEscapeCodes(STDERR_FILENO)) std::fputs(fmt::format("\r\x1b[K{}", text).c_str(), stderr);
 }
 
 }  // namespace layoutcheck::cli

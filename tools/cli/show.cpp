@@ -188,9 +188,7 @@ struct ShowCommand : Command {
     std::vector<report::Figure> figures;
     figures.push_back(figure(layouts));
     figures[0].views = views;
-    if (format == "svg") return report::drawSvg(figures);
-    if (format == "html") return report::drawHtml(figures);
-    return report::drawText(figures, {useColour(), report::terminalWidth()});
+    return report::draw(figures, format, {useColour(), report::terminalWidth()});
   }
 
   nlohmann::ordered_json comparisonJson(const std::vector<Shown>& layouts) const {

@@ -41,6 +41,12 @@ int placeColour(const Picture& picture, const Picture::Place& place) {
   return colourOf(bank / 4, bank % 4);
 }
 
+// By the first coordinate, which is the thread or the row in most maps.
+int valueColour(const Coordinates& value) {
+  if (value.empty() || value[0] < 0) return Grid::kNone;
+  return colourOf(value[0], value[0] / kHues);
+}
+
 bool hasGroups(const Picture& picture) { return picture.places.back().group > 0; }
 
 std::string placeLabel(const Picture& picture, const Picture::Place& place) {
@@ -79,7 +85,7 @@ std::string tensorCaption(const Picture& picture) {
       names.size() < 2 ? ""
                        : fmt::format("{} down, {} across. ",
                                      fmt::join(names.begin(), names.end() - 1, ","), names.back());
-  if (picture.kind == PictureKind::Points) return text + "Points where the claim fails are marked.";
+  if (picture.kind == PictureKind::Points) return text + picture.indexName;
   const bool grouped = picture.kind == PictureKind::Threads || hasGroups(picture);
   text += fmt::format("Each element's {}{}", grouped ? groupName(picture) + ":" : "",
                       picture.indexName);
@@ -107,7 +113,11 @@ Grid tensorGrid(const Picture& picture) {
     lowest[place.element] = &place;
     grid.cells[place.element].colour = placeColour(picture, place);
   }
+  for (std::size_t element = 0; element < picture.values.size(); ++element)
+    grid.cells[element].colour = valueColour(picture.values[element]);
   grid.labelOf = [&picture, lowest = std::move(lowest)](const Grid::Cell& cell, std::size_t at) {
+    if (at < picture.values.size() && !picture.values[at].empty())
+      return fmt::format("{}", fmt::join(picture.values[at], ","));
     if (lowest[at]) return placeLabel(picture, *lowest[at]);
     return std::string(cell.element == Grid::kNone ? "" : ".");
   };

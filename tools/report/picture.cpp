@@ -92,6 +92,10 @@ std::optional<std::int64_t> Picture::elementAt(const Coordinates& coordinates) c
   return element;
 }
 
+bool Picture::paintsMarks() const {
+  return kind == Kind::Points || marks.empty() || 2 * std::ssize(marks) <= elements();
+}
+
 void Picture::mark(const Coordinates& coordinates, std::string why) {
   if (const auto element = elementAt(coordinates)) marks[*element] = std::move(why);
 }
@@ -224,6 +228,11 @@ Figure compare(Picture first, Picture second) {
   figure.pictures.push_back(std::move(first));
   figure.pictures.push_back(std::move(second));
   return figure;
+}
+
+std::string draw(const std::vector<Figure>& figures, std::string_view format, TerminalStyle style) {
+  if (format == "svg") return drawSvg(figures);
+  return format == "html" ? drawHtml(figures) : drawText(figures, style);
 }
 
 }  // namespace layoutcheck::report

@@ -37,7 +37,7 @@ struct Picture {
     Threads,  ///< A group is a thread, and an index is a slot.
     Memory,   ///< A group is a block, and an index is an offset.
     Indexed,  ///< An index is a layout's first input, and a group is all the others.
-    Points,   ///< The domain of a claim. Nothing holds it.
+    Points,   ///< The domain or the range of a function. Nothing holds it.
   };
   struct Axis {
     std::string name;
@@ -55,17 +55,20 @@ struct Picture {
   Kind kind = Kind::Points;
   std::vector<Axis> axes = {};
   std::vector<Axis> groups = {};  ///< The digits of a group's number, fastest first.
-  std::string indexName = {};
+  std::string indexName = {};     ///< Of Points: a sentence that says what their values are.
   MemoryStyle memory = {};
   std::optional<Layout> layout = {};
   bool tooLarge = false;
   std::vector<Place> places = {};                  ///< Sorted.
+  std::vector<Coordinates> values = {};            ///< Of Points: what each shows, if anything.
   std::map<std::int64_t, std::string> marks = {};  ///< Wrong elements, and what is wrong.
 
   std::int64_t elements() const;
   Coordinates coordinates(std::int64_t element) const;
   /// Nothing for coordinates outside the picture.
   std::optional<std::int64_t> elementAt(const Coordinates& coordinates) const;
+  /// False for a layout in which most elements are marked, since painting them would hide it.
+  bool paintsMarks() const;
   /// Does nothing for coordinates outside the picture.
   void mark(const Coordinates& coordinates, std::string why = "");
 };
@@ -123,5 +126,8 @@ int terminalWidth();
 std::string drawText(const std::vector<Figure>& figures, TerminalStyle style = {});
 std::string drawSvg(const std::vector<Figure>& figures);
 std::string drawHtml(const std::vector<Figure>& figures);
+/// `format` is "svg" or "html". Anything else gives text.
+std::string draw(const std::vector<Figure>& figures, std::string_view format,
+                 TerminalStyle style = {});
 
 }  // namespace layoutcheck::report

@@ -1,6 +1,7 @@
 // Pictures as one page. All that varies is JSON, which the page's script reads and draws.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "report/grid.h"
@@ -64,6 +65,10 @@ PageJson panelJson(const Panel& panel) {
   const Picture& picture = *panel.picture;
   PageJson grids = PageJson::array();
   for (const Grid& grid : panel.grids) grids.push_back(gridJson(grid));
+  // Text, as a value may not fit a double.
+  std::vector<std::string> values;
+  for (const Coordinates& value : picture.values)
+    values.push_back(fmt::format("{}", fmt::join(value, ",")));
   return {{"title", picture.title},
           {"summary", panel.summary},
           {"kind", kKinds[std::size_t(picture.kind)]},
@@ -76,7 +81,9 @@ PageJson panelJson(const Panel& panel) {
           {"groups", runsOf(picture.places, &Picture::Place::group)},
           {"indices", runsOf(picture.places, &Picture::Place::index)},
           {"elements", runsOf(picture.places, &Picture::Place::element)},
+          {"values", values},
           {"marks", picture.marks},
+          {"paintsMarks", picture.paintsMarks()},
           {"grids", std::move(grids)}};
 }
 

@@ -110,7 +110,7 @@ class GridPainter {
          outlines([](const Grid::Cell& cell) { return cell.colour; }))
       addPath(outline, fmt::format("#{:06x}", palette()[colour]));
     const auto marked = [&](const Grid::Cell& cell) {
-      return picture_.marks.contains(cell.element) ? 0 : Grid::kNone;
+      return picture_.paintsMarks() && picture_.marks.contains(cell.element) ? 0 : Grid::kNone;
     };
     for (const auto& [unused, outline] : outlines(marked)) {
       pugi::xml_node path = addPath(outline, kMarkStroke);

@@ -44,7 +44,8 @@ class GridPrinter {
         grid_(grid),
         style_(style),
         margin_(grid.rowLabelWidth()),
-        width_(grid.cellWidth()) {}
+        // A mark stands where the space between two cells would.
+        width_(grid.cellWidth() + (picture.marks.empty() ? 0 : 1)) {}
 
   std::string text() const {
     std::string text = printable(grid_.caption) + "\n";
@@ -75,17 +76,19 @@ class GridPrinter {
  private:
   bool marked(const Grid::Cell& cell) const { return picture_.marks.contains(cell.element); }
 
+  bool painted(const Grid::Cell& cell) const { return marked(cell) && picture_.paintsMarks(); }
+
   std::uint32_t colourOf(const Grid::Cell& cell) const {
-    if (marked(cell)) return kMarkColour;
+    if (painted(cell)) return kMarkColour;
     return cell.colour == Grid::kNone ? 0xFFFFFF : palette()[cell.colour];
   }
 
   std::string cellText(std::size_t row, std::size_t column) const {
     const Grid::Cell& cell = grid_.at(row, column);
     std::string text = rightAligned(grid_.label(row, column), width_) + (marked(cell) ? "*" : " ");
-    if (!style_.colour || (cell.colour == Grid::kNone && !marked(cell))) return text;
+    if (!style_.colour || (cell.colour == Grid::kNone && !painted(cell))) return text;
     return fmt::format("{}{}{}{}", terminalColour(48, colourOf(cell)),
-                       terminalColour(38, marked(cell) ? 0xFFFFFF : 0), text, kPlainStyle);
+                       terminalColour(38, painted(cell) ? 0xFFFFFF : 0), text, kPlainStyle);
   }
 
   std::string table(Window rows, Window columns) const {

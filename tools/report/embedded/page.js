@@ -71,7 +71,7 @@ class Picture {
 
   label(element) {
     const place = this.lowest[element];
-    if (place === NONE) return "·";
+    if (place === NONE) return this.values[element] || "·";
     const [group, index] = [this.groups[place], this.indices[place]];
     if (this.kind === "threads") return `T${group}:${index}`;
     return this.groups.at(-1) > 0 ? `${group}:${index}` : `${index}`;
@@ -247,7 +247,9 @@ class View {
     this.forEachCell((cell, x, y, width, height) => {
       context.fillStyle = PALETTE[this.colours[cell]] ?? "#f0f0f0";
       context.fillRect(x, y, width - seam, height - seam);
-      if (this.picture.marks.has(this.elements[cell])) this.paintMark(context, x, y, width - seam, height - seam);
+      if (this.picture.paintsMarks && this.picture.marks.has(this.elements[cell])) {
+        this.paintMark(context, x, y, width - seam, height - seam);
+      }
       if (!labelled) return;
       context.fillStyle = "#111";
       context.fillText(this.label(cell), x + width / 2, y + height / 2);
@@ -260,7 +262,7 @@ class View {
   paintMark(context, x, y, width, height) {
     const corner = Math.min(width, height, 9);
     context.fillStyle = "#c0001a";
-    if (corner < 6 || this.picture.kind === "points") return context.fillRect(x, y, width, height);
+    if (corner < 6) return context.fillRect(x, y, width, height);
     context.beginPath();
     context.moveTo(x, y);
     context.lineTo(x + corner * 0.8, y);
@@ -307,14 +309,27 @@ class Figure {
     if (json.title) addText(header, "h1", json.title);
     if (json.caption) addText(header, "p", json.caption);
     this.pinned = null;
+    this.node.querySelector(".inspector").hidden = json.panels.length === 0;
     this.panels = json.panels.map((panel, column) => this.addPanel(new Picture(panel), column));
     for (const { views } of this.panels) views.forEach((view) => view.start());
 
     this.input = this.node.querySelector("input");
     this.input.addEventListener("input", () => this.pin(this.input.value.match(/-?\d+/g)?.map(BigInt), false));
+    this.offerMarks();
+  }
+
+  offerMarks() {
     const next = this.node.querySelector(".next");
+    const paint = this.node.querySelector(".paint");
     const marked = this.panels.find(({ picture }) => picture.marks.size > 0)?.picture;
-    next.hidden = !marked;
+    next.hidden = paint.hidden = !marked;
+    paint.control.checked = marked?.paintsMarks;
+    paint.addEventListener("change", () => {
+      for (const { picture, views } of this.panels) {
+        picture.paintsMarks = paint.control.checked;
+        views.forEach((view) => view.paint());
+      }
+    });
     next.addEventListener("click", () => {
       const [elements, here] = [[...marked.marks.keys()], marked.elementAt(this.pinned)];
       this.pin(marked.coordinates(elements.find((element) => element > here) ?? elements[0]));
@@ -363,17 +378,18 @@ class Figure {
     const places = picture.placesOf(element);
     if (picture.kind === "points") {
       addText(node, "b", picture.axes.map((axis, i) => `${axis.name} = ${point[i]}`).join(", "));
+      if (picture.values[element]) addText(node, "span", `: ${picture.values[element]}`);
     } else {
       const listed = places.slice(0, LISTED_HOLDERS).map((place) => picture.describe(place));
       if (places.length > listed.length) listed.push(`and ${places.length - listed.length} more`);
       addText(node, "b", `(${point.join(", ")}) `);
       addText(node, "span", listed.join("; ") || "has no place");
     }
-    if (picture.marks.has(element)) addText(node, "div", picture.marks.get(element) || "marked", "wrong");
+    if (picture.marks.has(element)) addText(node, "div", picture.marks.get(element) || "differs", "wrong");
   }
 }
 
 const figures = DATA.figures.map((json) => new Figure(json));
 document.title = DATA.figures[0]?.title || DATA.figures[0]?.panels[0]?.title || document.title;
 // page.html#3,5 opens with that element pinned.
-if (location.hash) figures[0]?.pin(decodeURIComponent(location.hash).match(/-?\d+/g)?.map(BigInt));
+if (location.hash) figures[0]?.pin(location.hash.replaceAll("%20", " ").match(/-?\d+/g)?.map(BigInt));

@@ -50,6 +50,7 @@ struct ClaimRecord {
   /// and that one's functions, if their grids have at most 2^18 points.
   std::string mapClaim = {};
   std::vector<TabulatedMap> maps = {};
+  std::int64_t copies = 1;  ///< How often `covers` wants each point reached.
 };
 
 /// A value in a spec that can be drawn. At least one member is set.
