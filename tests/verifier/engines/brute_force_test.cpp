@@ -172,6 +172,42 @@ TEST_CASE("Z3 agrees with brute force in each theory") {
   CHECK(std::min(tally.none, tally.found) > rounds(25));
 }
 
+using Span = std::pair<int, int>;
+
+// Whether some operator differs from its plain value somewhere on these two spans.
+logic::Term someOperatorErrs(logic::Graph& graph, Span left, Span right, Theory theory) {
+  const auto operand = [&](Span span) -> logic::Term {
+    const auto [low, high] = span;
+    return low == high ? low : graph.variable(high - low + 1, "x") + low;
+  };
+  const logic::Term a = operand(left);
+  const logic::Term b = operand(right);
+  logic::Term errs = 0;
+  for (int code = static_cast<int>(Op::Add); code <= static_cast<int>(Op::Equal); ++code) {
+    const auto op = static_cast<Op>(code);
+    if (theory == Theory::Integers && op >= Op::Shl && op <= Op::Xor) continue;
+    for (int x = left.first; x <= left.second; ++x) {
+      for (int y = right.first; y <= right.second; ++y) {
+        const Integer plain = testing::integerOf(testing::plainValue(op, x, y, 0));
+        errs = errs | (equal(a, x) & equal(b, y) & !equal(make(op, a, b), plain));
+      }
+    }
+  }
+  return errs;
+}
+
+TEST_CASE("Z3 gets each operator right at the very ends of its operands' widths") {
+  const Theory theory = GENERATE(Theory::BitVectors, Theory::Integers);
+  for (const Span left : {Span{-4, 3}, {0, 7}, {-1, 0}, {-8, -5}, {-4, -4}}) {
+    for (const Span right : {Span{-2, 1}, {0, 3}, {5, 8}, {-1, -1}, {3, 3}, {4, 4}}) {
+      CAPTURE(theory, left.first, right.first);
+      logic::Graph graph;
+      const logic::Term errs = someOperatorErrs(graph, left, right, theory);
+      CHECK(solveWithZ3(errs, theory, Deadline::in(600)).kind == Answer::None);
+    }
+  }
+}
+
 TEST_CASE("cvc5 reads our SMT-LIB, and agrees with brute force") {
   if (!testing::hasCvc5()) return;
   const Theory theory = GENERATE(Theory::BitVectors, Theory::AffineBitVectors, Theory::Integers);
