@@ -198,8 +198,8 @@ logic::Term someOperatorErrs(logic::Graph& graph, Span left, Span right, Theory 
 
 TEST_CASE("Z3 gets each operator right at the very ends of its operands' widths") {
   const Theory theory = GENERATE(Theory::BitVectors, Theory::Integers);
-  for (const Span left : {Span{-4, 3}, {0, 7}, {-1, 0}, {-8, -5}, {-4, -4}}) {
-    for (const Span right : {Span{-2, 1}, {0, 3}, {5, 8}, {-1, -1}, {3, 3}, {4, 4}}) {
+  for (const Span& left : {Span{-4, 3}, {0, 7}, {-1, 0}, {-8, -5}, {-4, -4}}) {
+    for (const Span& right : {Span{-2, 1}, {0, 3}, {5, 8}, {-1, -1}, {3, 3}, {4, 4}}) {
       CAPTURE(theory, left.first, right.first);
       logic::Graph graph;
       const logic::Term errs = someOperatorErrs(graph, left, right, theory);
