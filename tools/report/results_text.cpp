@@ -82,7 +82,7 @@ std::string resultText(const Result& result, TextStyle style) {
 std::string reportText(const Report& report, TextStyle style) {
   std::string text;
   for (const Result& result : report.results) {
-    if (style.verbose || !result.routine || !result) text += resultText(result, style);
+    if (style.verbose || !result.routine) text += resultText(result, style);
   }
   return text + summaryText(report);
 }

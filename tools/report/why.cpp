@@ -33,7 +33,9 @@ std::string conversionPriceText(const ConversionReason& reason) {
   const auto cycles = fmt::format("about {:.0f} cycles on {}", cost.cycles, reason.arch);
   switch (cost.kind) {
     case ConversionKind::None: return "free: the two layouts are the same";
-    case ConversionKind::Registers: return "within each thread, " + cycles;
+    case ConversionKind::Registers:
+      return cost.cycles == 0 ? "free: registers are only renamed"
+                              : "within each thread, " + cycles;
     case ConversionKind::Shuffle: return fmt::format("{} shuffles, {}", cost.shuffles, cycles);
     case ConversionKind::Shared: break;
   }

@@ -79,6 +79,10 @@ TEST_CASE("a log tells when a later pass mends an op, but not when the op is onl
   CHECK(detailOf(mended.results.at(0), "pass.mended_by") == "C");
   CHECK(detailOf(mended.results.at(1), "pass.mended_by") == "C");
   CHECK(mended.exitStatus() == 1);
+  // Text reports show the fault once.
+  CHECK(contains(mended.results[0].message, "wrong in 2 dumps"));
+  CHECK_FALSE(mended.results[0].routine);
+  CHECK(mended.results[1].routine);
   CHECK(detailOf(checkText(start + kernelWith("", "")).results.at(0), "pass.mended_by").empty());
 }
 

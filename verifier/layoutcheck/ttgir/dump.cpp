@@ -41,7 +41,7 @@ class DumpChecker {
         std::stable_sort(results, report_.results.end(), byLine);
       }
     }
-    blames_.tellOfMending(report_.results);
+    blames_.tellOutcomes(report_.results);
     return std::move(report_);
   }
 
@@ -88,7 +88,7 @@ class DumpChecker {
     if (finding.verdict != Verdict::Unknown) result.engine = "linear";
     result.counterexample = finding.counterexample;
     result.message = finding.message;
-    result.routine = finding.message.empty();
+    result.routine = result && finding.message.empty();
 
     const std::optional<SourceLine> line = module.aliases.sourceLine(op.loc);
     result.details.reserve(line.has_value() + !section.after.empty() + !section.before.empty() +

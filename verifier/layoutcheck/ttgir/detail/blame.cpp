@@ -1,4 +1,7 @@
+#include <fmt/core.h>
 #include <layoutcheck/ttgir/detail/blame.h>
+
+#include <algorithm>
 
 namespace layoutcheck::ttgir {
 namespace {
@@ -29,27 +32,31 @@ void addBlame(Result& result, const std::string& pass, const Section& section) {
 void BlameTracker::note(Result& result, Module& module, const Operation& op, const Context& context,
                         const Section& section) {
   const bool refuted = result.verdict == Verdict::Refuted;
-  if (!refuted && !(result && openFaults_ > 0)) return;
+  if (!refuted && !(result && openCount_ > 0)) return;
   const std::string function = context.function ? functionName(*context.function) : "";
   const std::string identity = identityOf(module, op);
   const auto seen = previous_.find(function);
-  Fault* const earlier = seen != previous_.end() && seen->second.contains(identity)
-                             ? &seen->second[identity]
-                             : nullptr;
+  const bool lasts = seen != previous_.end() && seen->second.contains(identity);
+  const std::size_t index = lasts ? seen->second.at(identity) : faults_.size();
   if (!refuted) {
-    if (earlier) earlier->soundAfter = section.after;
+    // One line of a kernel can give several ops, and all of them must be sound.
+    if (lasts && !current_[function].contains(identity)) faults_[index].soundAfter = section.after;
     return;
   }
-  const auto [entry, added] = current_[function].try_emplace(identity);
-  Fault& fault = entry->second;
-  if (added && earlier) {
-    fault = {earlier->pass, std::move(earlier->lines)};
-    earlier->lines.clear();
-  } else if (added && (seen != previous_.end() || section.before.empty())) {
-    // Otherwise the pass above this dump worked on another kernel.
-    fault.pass = section.after;
+  const auto [entry, added] = current_[function].try_emplace(identity, index);
+  if (added && !lasts) {
+    // Above a kernel's first dump stands a pass that worked on another kernel.
+    const bool first = seen == previous_.end() && !section.before.empty();
+    faults_.push_back({first ? "" : section.after});
   }
-  fault.lines.push_back(result.location.line);
+  Fault& fault = faults_[entry->second];
+  fault.dumps += added;
+  fault.soundAfter.clear();
+  faultOfLine_[result.location.line] = entry->second;
+  // Several wrong ops may share a line of the kernel. Only one more than before is news.
+  fault.ops = added ? 1 : fault.ops + 1;
+  result.routine = fault.ops <= fault.mostOps;
+  fault.mostOps = std::max(fault.mostOps, fault.ops);
   addBlame(result, fault.pass, section);
 }
 
@@ -57,25 +64,23 @@ void BlameTracker::finishDump(const Module& module) {
   for (const Operation& op : module.ops) {
     if (isFunction(op)) current_.try_emplace(functionName(op));
   }
-  for (auto& [function, faults] : current_) {
-    Faults& before = previous_[function];
-    for (const auto& [identity, fault] : before) {
-      if (fault.soundAfter.empty()) continue;
-      for (const int line : fault.lines) mendedLines_[line] = fault.soundAfter;
-    }
-    openFaults_ = openFaults_ - before.size() + faults.size();
-    before = std::move(faults);
+  for (auto& [function, open] : current_) {
+    OpenFaults& before = previous_[function];
+    openCount_ = openCount_ - before.size() + open.size();
+    before = std::move(open);
   }
   current_.clear();
 }
 
-void BlameTracker::tellOfMending(std::vector<Result>& results) const {
+void BlameTracker::tellOutcomes(std::vector<Result>& results) const {
   for (Result& result : results) {
-    if (result.verdict != Verdict::Refuted) continue;
-    const auto mended = mendedLines_.find(result.location.line);
-    if (mended == mendedLines_.end()) continue;
-    result.message += "\nit is sound again after the pass " + mended->second;
-    result.details.push_back({"pass.mended_by", mended->second});
+    if (result.verdict != Verdict::Refuted || !faultOfLine_.contains(result.location.line))
+      continue;
+    const Fault& fault = faults_[faultOfLine_.at(result.location.line)];
+    if (fault.dumps > 1) result.message += fmt::format("\nit is wrong in {} dumps", fault.dumps);
+    if (fault.soundAfter.empty()) continue;
+    result.message += "\nit is sound again after the pass " + fault.soundAfter;
+    result.details.push_back({"pass.mended_by", fault.soundAfter});
   }
 }
 

@@ -16,23 +16,27 @@ class BlameTracker {
   void note(Result& result, Module& module, const Operation& op, const Context& context,
             const Section& section);
   void finishDump(const Module& module);
-  /// Marks the refutations of ops that a later dump shows to be sound.
-  void tellOfMending(std::vector<Result>& results) const;
+  /// Tells how long each fault lasts and whether a pass mends it.
+  void tellOutcomes(std::vector<Result>& results) const;
 
  private:
+  /// An op that is wrong in a run of dumps.
   struct Fault {
-    std::string pass;        ///< "" if the op is wrong in its function's first dump.
-    std::vector<int> lines;  ///< Where it has been refuted so far.
+    std::string pass;  ///< "" if it is wrong in its function's first dump.
+    int dumps = 0;
+    int ops = 0;      ///< In the latest of those dumps.
+    int mostOps = 0;  ///< In any.
     std::string soundAfter = {};
   };
-  /// By what identifies an op across passes.
-  using Faults = std::map<std::string, Fault>;
+  /// From what identifies an op across passes to its place in faults_.
+  using OpenFaults = std::map<std::string, std::size_t>;
 
+  std::vector<Fault> faults_;
+  std::unordered_map<int, std::size_t> faultOfLine_;
   // By function. A dump may show only one, and only those that it shows move on.
-  std::unordered_map<std::string, Faults> previous_;
-  std::map<std::string, Faults> current_;
-  std::unordered_map<int, std::string> mendedLines_;
-  std::size_t openFaults_ = 0;  ///< In previous_.
+  std::unordered_map<std::string, OpenFaults> previous_;
+  std::map<std::string, OpenFaults> current_;
+  std::size_t openCount_ = 0;  ///< In previous_.
 };
 
 }  // namespace layoutcheck::ttgir
