@@ -83,6 +83,12 @@ class AttributePrinter {
   std::string bodyOf(const LinearEncoding& linear) {
     need(minor_ >= 3, "linear");
     need(minor_ >= 8 || !linear.generic, "generic_linear");
+    if (minor_ >= 7 && !linear.generic) {
+      const encodings::Overlap overlap = encodings::overlapOf(linear);
+      need(overlap == encodings::Overlap::None ||
+               (overlap == encodings::Overlap::SharedBits && minor_ == 7),
+           "linear with bases that overlap");
+    }
     return fmt::format("{{register = {}, lane = {}, warp = {}, block = {}}}",
                        listText(linear.registers), listText(linear.lanes), listText(linear.warps),
                        listText(linear.blocks));

@@ -63,6 +63,9 @@ class EncodingSearch {
     linear.generic = std::any_of(linear.warps.begin(), linear.warps.end(), [](const PerDim& basis) {
       return basis.size() - std::count(basis.begin(), basis.end(), 0) > 1;
     });
+    if (context_.release.minor >= 8 && encodings::overlapOf(linear) != encodings::Overlap::None) {
+      linear.generic = true;
+    }
     return lastResort(std::move(linear));
   }
 

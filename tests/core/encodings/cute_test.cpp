@@ -15,8 +15,8 @@ CuteLayout randomCute(std::mt19937& random) {
   cute.modes.resize(1 + below(2));
   for (CuteMode& mode : cute.modes) {
     for (int digits = 1 + below(2); digits > 0; --digits) {
-      mode.push_back({below(8) == 0 ? 3 : 1 << below(3),
-                      below(4) == 0 ? below(40) - 4 : 1 << below(8)});
+      mode.push_back(
+          {below(8) == 0 ? 3 : 1 << below(3), below(4) == 0 ? below(40) - 4 : 1 << below(8)});
     }
   }
   if (below(8) == 0) cute.offset = below(8);

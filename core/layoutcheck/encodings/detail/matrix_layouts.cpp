@@ -47,16 +47,40 @@ TileDims matrixDims(const Tiler& tiler, bool transposed = false) {
   return transposed ? TileDims{column, row, row} : TileDims{row, column, column};
 }
 
-void placeAccumulator(Tiler& tiler, const Operand& tile, const TileDims& dims) {
+// Triton 3.1 fits a tile to a smaller tensor by making copies of lanes before any of registers.
+void shrinkLanesFirst(std::vector<Cell>& lanes, std::vector<Cell>& slots, int Cell::*side,
+                      std::int64_t excess) {
+  for (std::vector<Cell>* bases : {&lanes, &slots}) {
+    for (auto cell = bases->rbegin(); cell != bases->rend() && excess > 1; ++cell) {
+      const int dropped = std::exchange((*cell).*side, 0);
+      if (dropped == 0) continue;
+      excess /= 2;
+      for (Cell& slot : slots) slot.*side >>= slot.*side > dropped ? 1 : 0;
+    }
+  }
+}
+
+// Registers repeat the tile along its rows until it has `columns`, as they do for wgmma.
+void placeAccumulator(Tiler& tiler, const Operand& tile, const TileDims& dims,
+                      TritonRelease release, std::int64_t columns = 1) {
+  std::vector<Cell> lanes = tile.threadBases, slots = tile.slotBases;
+  for (int column = tile.columns(); column < columns; column *= 2) {
+    slots.push_back({.column = column});
+  }
+  columns = std::max<std::int64_t>(columns, tile.columns());
+  if (release.minor == 1) {
+    shrinkLanesFirst(lanes, slots, &Cell::row, tile.rows() / tiler.share(dims.row));
+    shrinkLanesFirst(lanes, slots, &Cell::column, columns / tiler.share(dims.column));
+  }
   const std::int64_t blockSide = tile.rows();
   const auto columnOf = [&](const Cell& cell) {
     return tiler.column(dims.row, cell.row) | tiler.column(dims.column, cell.column) |
            tiler.column(dims.block, cell.block * blockSide);
   };
-  for (const Cell& cell : tile.slotBases) tiler.add(kRegister, columnOf(cell));
-  for (const Cell& cell : tile.threadBases) tiler.add(kLane, columnOf(cell));
+  for (const Cell& cell : slots) tiler.add(kRegister, columnOf(cell));
+  for (const Cell& cell : lanes) tiler.add(kLane, columnOf(cell));
   tiler.grow(dims.row, tile.rows());
-  tiler.grow(dims.column, tile.columns());
+  tiler.grow(dims.column, columns);
   tiler.grow(dims.block, tile.blocks());
 }
 
@@ -209,8 +233,8 @@ Layout wmmaOperand(const AmdWmmaEncoding& wmma, std::int64_t kWidth, const Opera
 Layout layoutOf(const NvidiaMmaEncoding& mma, const Tensor& tensor) {
   Tiler tiler(tensor.shape, mma.cga);
   const TileDims dims = matrixDims(tiler);
-  placeAccumulator(tiler, mmaTile(mma.instrShape[dims.row]).d(), dims);
-  tiler.extend(kRegister, dims.column, mma.instrShape[dims.column]);
+  placeAccumulator(tiler, mmaTile(mma.instrShape[dims.row]).d(), dims, tensor.context.release,
+                   mma.instrShape[dims.column]);
   tiler.repeat(kWarp, mma.warpsPerCta, mmaWarpOrder(mma));
   tiler.fill(kRegister, rowMajorOrder(tiler.rank()));
   return tiler.distributed();
@@ -223,7 +247,7 @@ Layout layoutOf(const AmdMfmaEncoding& mfma, const Tensor& tensor) {
   Tiler tiler(tensor.shape, mfma.cga);
   TileDims dims = matrixDims(tiler, mfma.transposed);
   dims.block = tiler.rank() - (mfma.instrShape[0] == 64 ? 2 : 1);
-  placeAccumulator(tiler, mfmaTile(mfma).d(), dims);
+  placeAccumulator(tiler, mfmaTile(mfma).d(), dims, tensor.context.release);
   return repeatOverGrid(tiler, mfma.warpsPerCta, mfma.tilesPerWarp,
                         tensor.context.release.minor <= 4);
 }
@@ -231,7 +255,7 @@ Layout layoutOf(const AmdMfmaEncoding& mfma, const Tensor& tensor) {
 Layout layoutOf(const AmdWmmaEncoding& wmma, const Tensor& tensor) {
   Tiler tiler(tensor.shape, wmma.cga);
   const TileDims dims = matrixDims(tiler, wmma.transposed);
-  placeAccumulator(tiler, wmmaTile(wmma).d(), dims);
+  placeAccumulator(tiler, wmmaTile(wmma).d(), dims, tensor.context.release);
   tiler.extend(kRegister, dims.row, wmma.instrShape[0]);
   if (!wmma.warpsPerCta.empty()) {
     return repeatOverGrid(tiler, wmma.warpsPerCta, wmma.tilesPerWarp,

@@ -78,6 +78,21 @@ bool allOnes(const PerDim& numbers) {
   return std::all_of(numbers.begin(), numbers.end(), [](std::int64_t n) { return n == 1; });
 }
 
+Overlap overlapOf(const LinearEncoding& linear) {
+  const BasisLists lists = {&linear.registers, &linear.lanes, &linear.warps, &linear.blocks};
+  const Layout space({}, axesOf(spannedShape(lists, rankOfBases(lists))), {});
+  Subspace reached;
+  Overlap overlap = Overlap::None;
+  for (const BasisList* bases : lists) {
+    for (const PerDim& basis : *bases) {
+      const Word column = space.pack(basis);
+      if (column != 0 && !reached.insert(column)) return Overlap::Dependent;
+      if (std::popcount(column) > 1) overlap = Overlap::SharedBits;
+    }
+  }
+  return overlap;
+}
+
 AmdWmmaEncoding withWarpBases(AmdWmmaEncoding wmma) {
   if (wmma.warpsPerCta.empty()) return wmma;
   wmma.rank = wmma.warpsPerCta.size();

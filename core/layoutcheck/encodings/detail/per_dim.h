@@ -27,6 +27,10 @@ PerDim spannedShape(BasisLists lists, std::size_t rank);
 BasisList basesOf(const Layout& layout, Name in);
 bool allOnes(const PerDim& numbers);
 
+/// Among the bases that are not zero. Triton 3.7 refuses the last, and later releases both.
+enum class Overlap : std::uint8_t { None, SharedBits, Dependent };
+Overlap overlapOf(const LinearEncoding& linear);
+
 /// A grid of warps as Triton 3.7 gives it. With tilesPerWarp, registers may change their order.
 AmdWmmaEncoding withWarpBases(AmdWmmaEncoding wmma);
 

@@ -14,15 +14,17 @@ namespace {
 // The most elements that TMA copies along one dimension.
 constexpr std::int64_t kBoxSide = 256;
 
-// `rotates` also lays out the whole tensor in each CTA, as Triton does: the excess is copies.
+// With `rotates`, and until 3.3, Triton lays out the whole tensor in each CTA: the excess is
+// copies.
 template <class Swizzled>
 Layout swizzledLayout(const Swizzled& swizzled, const Tensor& tensor, bool rotates) {
   Tiler tiler(tensor.shape, swizzled.cga);
+  const bool whole = tensor.context.release.minor <= 3 || (rotates && tiler.rank() > 1);
+  const auto sizeOf = [&](int dim) { return whole ? tiler.size(dim) : tiler.share(dim); };
   if (tiler.rank() == 1) {
-    tiler.fill(kOffset, swizzled.order);
+    tiler.extend(kOffset, 0, sizeOf(0));
     return tiler.shared();
   }
-  const auto sizeOf = [&](int dim) { return rotates ? tiler.size(dim) : tiler.share(dim); };
   const int columnDim = swizzled.order[0], rowDim = swizzled.order[1];
   const std::int64_t columns = sizeOf(columnDim), rows = sizeOf(rowDim);
   for (std::int64_t column = 1; column < columns; column *= 2) {
@@ -54,12 +56,9 @@ std::int64_t elementsIn(const NvmmaSharedEncoding& nvmma, std::int64_t bytes) {
 }
 
 // What one TMA copy fills. Boxes lie one after another.
-PerDim boxShape(const NvmmaSharedEncoding& nvmma, const Tiler& tiler, TritonRelease release) {
-  const bool unlimited = nvmma.leadingOffset || release.minor <= 3;
+PerDim boxShape(const NvmmaSharedEncoding& nvmma, const Tiler& tiler) {
   PerDim box;
-  for (int dim = 0; dim < tiler.rank(); ++dim) {
-    box.push_back(unlimited ? tiler.share(dim) : std::min(tiler.share(dim), kBoxSide));
-  }
+  for (int dim = 0; dim < tiler.rank(); ++dim) box.push_back(std::min(tiler.share(dim), kBoxSide));
   std::int64_t& width = nvmma.transposed ? box.front() : box.back();
   if (nvmma.fp4Padded) width = std::min(width, kBoxSide / 2);
   if (nvmma.swizzleBytes == 0) return box;
@@ -109,6 +108,32 @@ void placeSwizzledBox(Tiler& tiler, const NvmmaSharedEncoding& nvmma, const PerD
   tiler.grow(box);
 }
 
+// Until Triton 3.3 there were no boxes: the batch follows the first swizzled tile.
+Layout unboxedLayout(const NvmmaSharedEncoding& nvmma, Tiler& tiler) {
+  const int last = tiler.rank() - 1;
+  if (last == 0) {
+    tiler.extend(kOffset, 0, tiler.size(0));
+    return tiler.shared();
+  }
+  const int columnDim = nvmma.transposed ? last - 1 : last;
+  const int rowDim = nvmma.transposed ? last : last - 1;
+  const Operand& atom = swizzleAtom(nvmma.swizzleBytes);
+  const std::int64_t columns = elementsIn(nvmma, atom.columns());
+  if (tiler.share(rowDim) < atom.rows() || tiler.share(columnDim) < columns) {
+    throw Error(
+        fmt::format("a swizzle needs {} rows of {} elements in each CTA", atom.rows(), columns));
+  }
+  for (const Word basis : swizzledMatrix(nvmma, floorLog2(atom.rows()), floorLog2(columns))) {
+    tiler.add(kOffset,
+              tiler.column(rowDim, basis / columns) | tiler.column(columnDim, basis % columns));
+  }
+  tiler.grow(rowDim, atom.rows());
+  tiler.grow(columnDim, columns);
+  for (int dim = last - 2; dim >= 0; --dim) tiler.extend(kOffset, dim, tiler.size(dim));
+  tiler.fill(kOffset, {rowDim, columnDim});
+  return tiler.shared();
+}
+
 void requireOwnShape(const PerDim& own, const Tensor& tensor) {
   if (std::equal(own.begin(), own.end(), tensor.shape.begin())) return;
   throw Error(fmt::format("it fits only {}", shapeText(own)));
@@ -134,11 +159,16 @@ Layout layoutOf(const AmdRotatingSharedEncoding& rotating, const Tensor& tensor)
 
 Layout layoutOf(const NvmmaSharedEncoding& nvmma, const Tensor& tensor) {
   Tiler tiler(tensor.shape, nvmma.cga);
-  const PerDim box = boxShape(nvmma, tiler, tensor.context.release);
+  const bool swizzled = nvmma.swizzleBytes != 0;
+  if (swizzled && (nvmma.leadingOffset || tensor.context.release.minor <= 3)) {
+    return unboxedLayout(nvmma, tiler);
+  }
+  if (swizzled && tiler.rank() == 1) throw Error("a swizzle needs two dimensions");
+  const PerDim box = boxShape(nvmma, tiler);
   const PerDim rowMajor = rowMajorOrder(tiler.rank());
   PerDim order = rowMajor;
   if (nvmma.transposed) std::rotate(order.begin(), order.end() - 1, order.end());
-  if (nvmma.swizzleBytes != 0) {
+  if (swizzled) {
     placeSwizzledBox(tiler, nvmma, box, order);
     tiler.fill(kOffset, PerDim(rowMajor.rbegin(), rowMajor.rend()));
     return tiler.shared();

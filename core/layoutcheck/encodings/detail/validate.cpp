@@ -64,16 +64,16 @@ void requireOneDimEach(std::string_view field, const BasisList& bases) {
   }
 }
 
-enum class Overlap { Allowed, OnlyZeros };
+enum class Repeats : std::uint8_t { Allowed, OnlyZeros };
 
 // The bases must reach all of the shape that they span.
-void requireCover(std::string_view what, BasisLists lists, std::size_t rank, Overlap overlap) {
+void requireCover(std::string_view what, BasisLists lists, std::size_t rank, Repeats repeats) {
   const Layout space({}, axesOf(spannedShape(lists, rank)), {});
   Subspace reached;
   for (const BasisList* bases : lists) {
     for (const PerDim& basis : *bases) {
       const Word column = space.pack(basis);
-      if (reached.insert(column) || column == 0 || overlap == Overlap::Allowed) continue;
+      if (reached.insert(column) || column == 0 || repeats == Repeats::Allowed) continue;
       throw Error(fmt::format("{} reach {} twice", what, listText(basis)));
     }
   }
@@ -86,7 +86,7 @@ void requireCover(std::string_view what, BasisLists lists, std::size_t rank, Ove
 void requireCga(const BasisList& cga, std::size_t rank) {
   if (cga.empty()) return;
   requireBases("CGALayout", cga, rank);
-  requireCover("the bases of CGALayout", {&cga}, rank, Overlap::Allowed);
+  requireCover("the bases of CGALayout", {&cga}, rank, Repeats::Allowed);
 }
 
 void requireWarpGrid(const PerDim& warpsPerCta, PerDim& tilesPerWarp) {
@@ -129,7 +129,7 @@ std::size_t checkedRank(LinearEncoding& linear) {
   check("lane", linear.lanes, false);
   check("warp", linear.warps, linear.generic);
   check("block", linear.blocks, false);
-  requireCover("the bases", lists, rank, Overlap::Allowed);
+  requireCover("the bases", lists, rank, Repeats::Allowed);
   return rank;
 }
 
@@ -171,7 +171,7 @@ std::size_t checkedRank(AmdWmmaEncoding& wmma) {
     const std::size_t rank = rankOfBases({&wmma.registers, &wmma.warps, &wmma.cga}, wmma.rank);
     requireRank(rank, 2, 3);
     for (const BasisList* bases : lists) requireBases("ctaLayout", *bases, rank);
-    requireCover("the bases of ctaLayout", lists, rank, Overlap::Allowed);
+    requireCover("the bases of ctaLayout", lists, rank, Repeats::Allowed);
     return wmma.rank = rank;
   }
   if (rankOfBases(lists) != 0) throw Error("ctaLayout excludes warpsPerCTA and tilesPerWarp");
@@ -214,7 +214,7 @@ std::size_t checkedRank(NvmmaSharedEncoding& nvmma) {
   requireOneOf("elementBitWidth", nvmma.elementBits, {1, 2, 4, 8, 16, 32, 64, 128});
   if (nvmma.fp4Padded && nvmma.elementBits != 8) throw Error("fp4Padded needs 8-bit elements");
   const std::size_t rank = rankOfBases({&nvmma.cga}, nvmma.rank);
-  requireRank(rank, nvmma.swizzleBytes == 0 ? 1 : 2);
+  requireRank(rank);
   if (nvmma.leadingOffset && (rank != 2 || nvmma.swizzleBytes == 0 || nvmma.fp4Padded)) {
     throw Error("hasLeadingOffset needs a swizzled matrix without padding");
   }
@@ -227,7 +227,7 @@ std::size_t checkedOffsetRank(const BasisList& offsets, const BasisList& blocks)
   requireRank(rank);
   requireBases("offset", offsets, rank);
   requireBases("block", blocks, rank);
-  requireCover("the bases", {&offsets, &blocks}, rank, Overlap::OnlyZeros);
+  requireCover("the bases", {&offsets, &blocks}, rank, Repeats::OnlyZeros);
   return rank;
 }
 
