@@ -81,12 +81,28 @@ std::size_t endOfPath(const std::string& text) {
   return std::string::npos;
 }
 
-void readForm(NamedLayout& named, const std::string& text, const LayoutOptions& options) {
-  const std::size_t start = text.find_first_not_of(" \t\r\n");
-  if (start != std::string::npos && text[start] == '#') {
-    named.argument.encoding = parseEncoding(text);
-    return;
+// An attribute, or what people paste with one: "#name = #ttg..." or "tensor<16x32xf16, #ttg...>".
+bool readAttribute(NamedLayout& named, std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\r\n", kTensor = "tensor<";
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(kBlanks)));
+  text = text.substr(0, text.find_last_not_of(kBlanks) + 1);
+  const std::size_t hash = text.find('#', 1);
+  if (text.starts_with(kTensor) && text.ends_with('>') && hash != std::string::npos) {
+    const std::string_view type = text.substr(kTensor.size());
+    const std::size_t end = type.rfind('x', type.find_first_not_of("0123456789x"));
+    named.shapes = {parseNumbers("a tensor's shape", std::string(type.substr(0, end)))};
+    text = text.substr(hash, text.size() - hash - 1);
+  } else if (!text.starts_with('#')) {
+    return false;
+  } else if (hash < text.find('<') && text.find('=') < hash) {
+    text.remove_prefix(hash);
   }
+  named.argument.encoding = parseEncoding(text);
+  return true;
+}
+
+void readForm(NamedLayout& named, const std::string& text, const LayoutOptions& options) {
+  if (readAttribute(named, text)) return;
   if (const std::size_t colon = endOfPath(text); colon != std::string::npos) {
     readFromFile(named, text.substr(0, colon), text.substr(colon + 1), options);
     return;
