@@ -153,7 +153,7 @@ struct GemmPlan {
   [[nodiscard]] int blockThreads() const;
   /// The registers of each thread at launch, and of a multiplying thread once the others, which
   /// keep kProducerRegisters, have given theirs up.
-  static constexpr int kProducerRegisters = 32;
+  static constexpr int kProducerRegisters = 24;
   [[nodiscard]] int launchRegisters() const;
   [[nodiscard]] int mathRegisters() const;
   /// Clusters along M and N, and tiles along K, that cover the problem.

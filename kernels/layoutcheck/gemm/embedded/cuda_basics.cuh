@@ -1,4 +1,6 @@
 
+#pragma nv_diag_suppress 177  // Each kernel uses only some of the plan's constants.
+
 __device__ __forceinline__ u32 toF16Pair(float low, float high) {
   u32 pair;
   asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));

@@ -27,8 +27,16 @@ __device__ __forceinline__ void arriveAt(u32 barrier, u32 rank) {
       "mapa.shared::cluster.u32 remote, %0, %1;\n"
       "mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(barrier), "r"(rank) : "memory");
 }
+// It orders no memory but what publishBarriers has released.
 __device__ __forceinline__ void syncCluster() {
-  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+}
+// True in one lane of the warp. The compiler then keeps that lane's values in uniform registers.
+__device__ __forceinline__ bool electOne() {
+  u32 elected;
+  asm volatile("{ .reg .pred one; elect.sync _|one, 0xffffffff; selp.b32 %0, 1, 0, one; }"
+               : "=r"(elected));
+  return elected;
 }
 
 __device__ __forceinline__ void prefetchMap(const TensorMap& map) {

@@ -35,6 +35,7 @@ inline void awaitBarrier(u32 barrier, u32 parity) {
 inline void arriveExpecting(u32 barrier, int bytes) { countAt(barrier, 1, bytes); }
 inline void arriveAt(u32 barrier, u32) { countAt(barrier, 1, 0); }
 inline void syncCluster() { __syncthreads(); }
+inline bool electOne() { return threadIdx.x % 32 == 0; }
 
 // Calls move(shared byte, global byte or null) for each byte of a box.
 template <class Move>

@@ -96,10 +96,9 @@ __device__ __forceinline__ void issueStage(Accumulators& sums, const Indices& in
   wgmmaCommit();
 }
 
-__device__ __forceinline__ void consume(const TensorMap& mapC, u8* c, u32 thread) {
-  // The shuffle tells the compiler that descriptors are the same in all lanes.
-  const u32 firstThread = __shfl_sync(~0u, thread, 0);
-  const u32 lane = thread % 32;
+__device__ __forceinline__ void consume(const TensorMap& mapC, u8* c, u32 firstThread) {
+  const u32 lane = threadIdx.x % 32;
+  const u32 thread = firstThread + lane;
   Writer writer{mapC, thread, firstThread};
   Ring ring;
   Accumulators sums = {};
@@ -146,19 +145,20 @@ gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
     }
     publishBarriers();
   }
-  __syncwarp();
+  __syncthreads();
   syncCluster();
 
+  // The shuffle tells the compiler that roles and descriptors are the same in all lanes.
+  const u32 warpStart = __shfl_sync(~0u, threadIdx.x / 32, 0) * 32;
   // Neither role may leave while another block of the cluster can still arrive at its barriers.
-  const u32 thread = threadIdx.x - kFirstMathThread;
-  if (thread >= kMathThreads) {
+  if (warpStart - kFirstMathThread >= kMathThreads) {
     if constexpr (kMovesRegisters) lowerRegisters<kProducerRegisters>();
-    if (threadIdx.x == kFirstProducerThread) produce(a, b, metadata);
+    if (warpStart == kFirstProducerThread && electOne()) produce(a, b, metadata);
     __syncwarp();
     syncCluster();
   } else {
     if constexpr (kMovesRegisters) raiseRegisters<kMathRegisters>();
-    consume(mapC, c, thread);
+    consume(mapC, c, warpStart - kFirstMathThread);
     __syncwarp();
     syncCluster();
   }
