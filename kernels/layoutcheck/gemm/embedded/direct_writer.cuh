@@ -7,6 +7,6 @@ struct Writer {
   __device__ __forceinline__ void take(Accumulators& sums, u8* c, Place tile) {
     storeAccumulators(sums, c, tile, thread);
   }
-  __device__ __forceinline__ void sendHeld(u32, u32) {}
+  __device__ __forceinline__ void sendHeld(int, int) {}
   __device__ __forceinline__ void finish() {}
 };

@@ -49,7 +49,7 @@ struct Writer {
   }
 
   // Those from `first` up to `last`. Registers can only be indexed by constants.
-  __device__ __forceinline__ void sendHeld(u32 first, u32 last) {
+  __device__ __forceinline__ void sendHeld(int first, int last) {
     if (!holding || first >= kHeld) return;
 #pragma unroll
     for (int index = 0; index < kHeld; ++index)
