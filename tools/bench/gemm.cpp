@@ -4,6 +4,7 @@
 //   bench_gemm sparse:4096x4096x4096 128x256x64/8/FullRow/2x1/0/0 256x192x64/8/FullRow/1x2/4/8
 //
 // A case may be followed by tilings to try: tile/warps/policy/cluster/stages/band, 0 for a default.
+// --quick leaves out the sustained regime, which takes three seconds for each contender.
 #include <layoutcheck/claims/gemm_plan.h>
 #include <layoutcheck/gemm/check.h>
 #include <layoutcheck/gemm/source.h>
@@ -11,21 +12,34 @@
 #include <algorithm>
 #include <cstdio>
 #include <future>
-#include <thread>
+#include <span>
 
 #include "bench/gemm_peers.h"
 
 namespace layoutcheck::bench {
 namespace {
 
-/// The card's power limit lowers its clock within tens of milliseconds, so both regimes are timed.
 struct Regime {
+  const char* name;
   int rounds;
-  double milliseconds;  ///< of each contender's turn
-  std::chrono::milliseconds pause;
+  double milliseconds;  ///< of each contender's turn, which has at least one launch
+  std::uint64_t pauseNanoseconds;
 };
-constexpr Regime kBurst{11, 3, std::chrono::milliseconds(12)};
-constexpr Regime kSustained{7, 100, std::chrono::milliseconds(0)};
+/// Only launches that follow each other can overlap, and the power limit takes a while to settle.
+constexpr std::array<Regime, 3> kRegimes = {
+    {{"single", 41, 0, 1'000'000}, {"burst", 15, 3, 12'000'000}, {"sustained", 3, 1000, 0}}};
+
+/// The device pauses while the host queues the launches, so that no contender waits for the host.
+constexpr const char* kPauseKernel = R"(
+__device__ unsigned long long now() {
+  unsigned long long nanoseconds;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+  return nanoseconds;
+}
+extern "C" __global__ void pause(unsigned long long nanoseconds) {
+  for (const unsigned long long start = now(); now() - start < nanoseconds;) __nanosleep(1000);
+}
+)";
 
 struct Case {
   GemmProblem problem;
@@ -67,19 +81,20 @@ std::string tilingName(const GemmOptions& options) {
 /// Each contender's median milliseconds a launch. Every round starts with another of them.
 std::vector<double> race(Device& device, const std::vector<Contender>& contenders,
                          const Regime& regime) {
+  const Kernel pause = device.kernel(device.load(device.compile(kPauseKernel)), "pause");
   const auto timeOf = [&](const Contender& contender, int launches) {
+    device.launch(pause, {}, Arguments(regime.pauseNanoseconds));
     contender.launch();
     return device.time([&] {
       for (int count = 0; count < launches; ++count) contender.launch();
     }) / launches;
   };
   const int launches =
-      std::max(3, static_cast<int>(regime.milliseconds / timeOf(contenders[0], 3)));
+      std::max(1, static_cast<int>(regime.milliseconds / timeOf(contenders[0], 3)));
   std::vector<std::vector<double>> times(contenders.size());
   for (int round = 0; round < regime.rounds; ++round) {
     for (std::size_t turn = 0; turn < contenders.size(); ++turn) {
       const std::size_t index = (round + turn) % contenders.size();
-      std::this_thread::sleep_for(regime.pause);
       times[index].push_back(timeOf(contenders[index], launches));
     }
   }
@@ -124,13 +139,13 @@ std::vector<Contender> enter(Device& device, const Case& entry, const GemmData& 
 }
 
 /// Whether every contender, the peer too, gave the right product.
-bool runCase(Device& device, const Case& entry) {
+bool runCase(Device& device, const Case& entry, std::span<const Regime> regimes) {
   const GemmProblem& problem = entry.problem;
   const GemmData data = makeGemmData(problem, GemmValues::Random);
   const GemmBuffers buffers = uploadGemm(device, data);
   const std::vector<Contender> contenders = enter(device, entry, data, buffers);
-  const std::vector<double> burst = race(device, contenders, kBurst);
-  const std::vector<double> sustained = race(device, contenders, kSustained);
+  std::vector<std::vector<double>> times;
+  for (const Regime& regime : regimes) times.push_back(race(device, contenders, regime));
 
   std::vector<std::future<GemmCheck>> checks;
   for (const Contender& contender : contenders) {
@@ -142,22 +157,26 @@ bool runCase(Device& device, const Case& entry) {
       return checkGemm(problem, data, result);
     }));
   }
-  fmt::print("\n{}\n{:<44}{:>8}{:>7}{:>11}{:>7}\n", describeGemm(problem), "TFLOP/s", "burst",
-             "ratio", "sustained", "ratio");
+  fmt::print("\n{}\n{:<40}", describeGemm(problem), "TFLOP/s, and the ratio to the peer");
+  for (const Regime& regime : regimes) fmt::print("{:>14}", regime.name);
+  fmt::print("\n");
   const double work = 2e-9 * problem.m * problem.n * problem.k;
   bool right = true;
   for (std::size_t index = 0; index < contenders.size(); ++index) {
     const GemmCheck check = checks[index].get();
     right = right && check.passed();
-    fmt::print("{:<44}{:>8.0f}{:>7.3f}{:>11.0f}{:>7.3f}  {}\n", contenders[index].name,
-               work / burst[index], burst[0] / burst[index], work / sustained[index],
-               sustained[0] / sustained[index], check.failure);
+    fmt::print("{:<40}", contenders[index].name);
+    for (const std::vector<double>& medians : times)
+      fmt::print("{:>8.0f}{:>6.2f}", work / medians[index], medians[0] / medians[index]);
+    fmt::print("  {}\n", check.failure);
   }
   std::fflush(stdout);
   return right;
 }
 
 int runAll(std::vector<std::string> words) {
+  const bool quick = std::erase(words, "--quick") > 0;
+  const std::span<const Regime> regimes = std::span(kRegimes).first(quick ? 2 : 3);
   if (words.empty())
     for (const char* kind : {"sparse:", "dense:"})
       for (const char* size : {"4096x4096x4096", "8192x8192x8192", "8192x128x8192"})
@@ -175,7 +194,7 @@ int runAll(std::vector<std::string> words) {
   bool right = true;
   for (Case& entry : cases) {
     if (entry.tilings.empty()) entry.tilings = {""};
-    right = runCase(*device, entry) && right;
+    right = runCase(*device, entry, regimes) && right;
   }
   return right ? 0 : 1;
 }

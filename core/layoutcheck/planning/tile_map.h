@@ -23,7 +23,7 @@ struct Digit {
   int stride = 1;
 };
 
-/// Arguments are never negative. Evaluation throws Error for a malformed digit or an overflow.
+/// Evaluation throws Error for a negative argument, a malformed digit or an overflow.
 struct IndexMap {
   std::vector<Digit> digits;
 

@@ -32,7 +32,11 @@ GemmKernel::GemmKernel(Device& device, Verified<GemmPlan> plan, const Binary& bi
   if (host && clusterBlocks > 1) throw DeviceError("the host runs no clusters");
   const int resident = host ? 1 : device.maxActiveClusters(kernel_, shape_);
   if (resident < 1) throw DeviceError("the device cannot hold one cluster of this kernel");
-  shape_.grid.x = std::min(shape_.grid.x, resident * clusterBlocks);
+  // The fewest clusters that need no extra wave. More would only draw power and crowd the cache.
+  const unsigned positions = shape_.grid.x / clusterBlocks;
+  const unsigned waves = (positions + resident - 1) / resident;
+  shape_.grid.x = (positions + waves - 1) / waves * clusterBlocks;
+  shape_.startsEarly = true;
 }
 
 TensorMap GemmKernel::tensorMap(const Buffer& buffer, const GemmShape& shape,

@@ -65,6 +65,7 @@ std::string launchComment(const GemmPlan& plan) {
   return fmt::format(
              "// Compile for sm_90a. Launch as many clusters of {} as the device holds at once, "
              "up to {}.\n// A block has {}.\n"
+             "// The launch may allow programmatic stream serialization.\n"
              "// The tensor maps are tiled and two-dimensional, and fill with zeros:\n",
              plan.options.clusterM * plan.options.clusterN, positions, block) +
          tensorMapComment("a", plan.a.shared, plan.a.copy.boxRows) +

@@ -18,10 +18,11 @@ constexpr int kCudaMinorVersion = 76;
 constexpr int kCudaMaxSharedBytes = 97;
 constexpr int kCudaFunctionMaxDynamicShared = 8;
 constexpr int kCudaLaunchClusterExtent = 4;
+constexpr int kCudaLaunchEarly = 6;
 
 struct CudaLaunchAttribute {
-  int id = kCudaLaunchClusterExtent;
-  alignas(8) Extent cluster;
+  int id = 0;
+  alignas(8) Extent value;  ///< a flag is its x
   std::array<char, 64 - sizeof(Extent)> restOfUnion{};
 };
 
@@ -129,8 +130,8 @@ class CudaDevice final : public Device {
   }
 
   void launch(const Kernel& kernel, const LaunchShape& shape, const Arguments& arguments) override {
-    const CudaLaunchAttribute cluster{.cluster = shape.cluster};
-    const CudaLaunchConfig config = configure(kernel, shape, cluster);
+    const std::vector<CudaLaunchAttribute> attributes = attributesOf(shape);
+    const CudaLaunchConfig config = configure(kernel, shape, attributes);
     callCuda("cuLaunchKernelEx", &config, kernel.handle, arguments.pointers().data(), nullptr);
   }
 
@@ -167,8 +168,8 @@ class CudaDevice final : public Device {
   }
 
   int maxActiveClusters(const Kernel& kernel, const LaunchShape& shape) override {
-    const CudaLaunchAttribute cluster{.cluster = shape.cluster};
-    const CudaLaunchConfig config = configure(kernel, shape, cluster);
+    const std::vector<CudaLaunchAttribute> attributes = attributesOf(shape);
+    const CudaLaunchConfig config = configure(kernel, shape, attributes);
     int clusters = 0;
     callCuda("cuOccupancyMaxActiveClusters", &clusters, kernel.handle, &config);
     return clusters;
@@ -195,14 +196,21 @@ class CudaDevice final : public Device {
     return {event, [](void* done) { cudaDriver().invoke("cuEventDestroy_v2", done); }};
   }
 
+  static std::vector<CudaLaunchAttribute> attributesOf(const LaunchShape& shape) {
+    std::vector<CudaLaunchAttribute> attributes;
+    if (shape.cluster.count() > 1) attributes.push_back({kCudaLaunchClusterExtent, shape.cluster});
+    if (shape.startsEarly) attributes.push_back({kCudaLaunchEarly, {1, 0, 0}});
+    return attributes;
+  }
+
   static CudaLaunchConfig configure(const Kernel& kernel, const LaunchShape& shape,
-                                    const CudaLaunchAttribute& cluster) {
+                                    const std::vector<CudaLaunchAttribute>& attributes) {
     // Past 48 KiB, static shared memory included, a kernel has to ask.
     if (shape.sharedBytes != 0)
       callCuda("cuFuncSetAttribute", kernel.handle, kCudaFunctionMaxDynamicShared,
                static_cast<int>(shape.sharedBytes));
-    const bool clustered = shape.cluster.count() > 1;
-    return {shape.grid, shape.block, shape.sharedBytes, nullptr, &cluster, clustered ? 1U : 0U};
+    return {shape.grid, shape.block,       shape.sharedBytes,
+            nullptr,    attributes.data(), static_cast<unsigned>(attributes.size())};
   }
 
   int ordinal_ = 0;

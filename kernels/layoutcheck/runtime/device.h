@@ -66,6 +66,9 @@ struct LaunchShape {
   Extent block{};
   unsigned sharedBytes = 0;  ///< dynamic shared memory, up to DeviceInfo::maxSharedBytes
   Extent cluster{};          ///< CUDA only. Leave it alone if the kernel has __cluster_dims__.
+  /// CUDA on sm_90 and later: blocks may start before the kernel ahead of them has ended. They
+  /// must pass `griddepcontrol.wait` before they touch global memory.
+  bool startsEarly = false;
 };
 
 /// A kernel's arguments, copied and laid out as its parameters are. A Buffer becomes a pointer.

@@ -19,7 +19,12 @@ void runOnHopper(const std::vector<GemmCase>& cases) {
     std::cout << "skipped: needs a Hopper GPU\n";
     return;
   }
-  std::deque<std::future<std::pair<Verified<GemmPlan>, Binary>>> builds;
+  using Built = std::pair<Verified<GemmPlan>, Binary>;
+  const auto run = [&](const Built& built) {
+    GemmKernel kernel(*device, built.first, built.second);
+    checkBothValues(*built.first, [&](const GemmData& data) { return kernel.run(data); });
+  };
+  std::deque<std::future<Built>> builds;
   for (auto next = cases.begin(); next != cases.end() || !builds.empty(); builds.pop_front()) {
     for (; next != cases.end() && builds.size() <= std::thread::hardware_concurrency(); ++next) {
       builds.push_back(std::async(std::launch::async, [&device, entry = *next] {
@@ -27,9 +32,7 @@ void runOnHopper(const std::vector<GemmCase>& cases) {
         return std::pair(plan, device->compile(emitGemm(plan, Dialect::Cuda)));
       }));
     }
-    const auto [plan, binary] = builds.front().get();
-    GemmKernel kernel(*device, plan, binary);
-    checkBothValues(*plan, [&](const GemmData& data) { return kernel.run(data); });
+    CHECK_NOTHROW(run(builds.front().get()));
   }
 }
 
@@ -63,6 +66,9 @@ TEST_CASE("each feature of the wgmma pipeline is right on a device", "[device][f
        {.tileM = 128, .tileN = 128, .clusterM = 2, .clusterN = 2}},
       {on({600, 700, 260}, kF16ToF32, "NTs+"), {.tileM = 128, .tileN = 128, .clusterN = 4}},
       {on({600, 700, 260}, kF16, "NTs"), {.tileM = 256, .tileN = 192}},
+      {on({2100, 3550, 324}, kF16, "NTs"), {.tileM = 256, .tileN = 208}},
+      {on({2100, 3552, 324}, kBf16, "TTs+"), {.tileM = 256, .tileN = 176}},
+      {on({8192, 128, 520}, kF16, "NTs")},
       {on({600, 700, 260}, kF16, "NT"), {.tileM = 192, .tileN = 256, .warps = 12}},
       {on({300, 200, 260}, kAllF16, "TN"), {.tileM = 256, .tileN = 256, .warps = 16}},
       // Every swizzle, along K and across it.

@@ -62,6 +62,7 @@ TEST_CASE("HIP kernels compile for each CDNA generation") {
 
 TEST_CASE("CUDA kernels compile, and the assembler leaves wgmma asynchronous") {
   for (const GemmProblem& problem : {gemmProblem("sm_80", {99, 99, 100}, kF16, "NNs"),
+                                     gemmProblem("sm_80", {20, 20, 64}, kI8, "TN"),
                                      gemmProblem("sm_90", {4096, 4096, 4096}, kF16, "NTs")}) {
     if (const std::optional<Binary> binary = compiled(problem)) {
       CHECK(contains(binary->image, "gemm"));

@@ -23,7 +23,7 @@ void chooseCluster(GemmPlan& plan) {
     const int tiles = divideUp(size, tile);
     return tiles % 2 == 0 || tiles > 16;
   };
-  const bool aIsLarger = problem.storedK(options.tileM) > options.tileN;
+  const bool aIsLarger = problem.storedK(options.tileM) >= options.tileN;  // with any metadata
   const bool alongM = pairsUp(problem.m, options.tileM);
   const bool alongN = pairsUp(problem.n, options.tileN);
   if (alongN && (aIsLarger || !alongM)) {

@@ -5,30 +5,50 @@
 namespace layoutcheck::tiling {
 namespace {
 
-/// Of an H100. Kernels ask the device; this only ranks tiles.
+// These are an H100's, fitted to bench_gemm. They only rank tiles: kernels ask the device.
 constexpr int kMultiprocessors = 132;
+constexpr double kLoadBytesPerCycle = 56;
+/// The card runs at its power limit, so loads slow the clock even where they are hidden.
+constexpr double kHiddenBytesPerCycle = 190;
+/// Past this area no registers are left to hold results back, and the multiplies wait for C.
+constexpr int kHeldBackArea = 128 * 256;
+constexpr double kStoreCycles = 3500;
+
+/// The widest swizzle's rows, which is also the unit of K in the estimate.
+constexpr int kRowBytes = 128;
 
 struct TileShape {
   int m;
   int n;
 };
 
-/// Waves of blocks times the time of one, which is its multiplies or, if that is more, its loads.
-double estimatedTime(const GemmProblem& problem, TileShape tile) {
+int rowElements(const GemmProblem& problem) { return 8 * kRowBytes / bitWidth(problem.aType); }
+
+double estimatedCycles(const GemmProblem& problem, TileShape tile) {
   const std::int64_t tiles =
       std::int64_t{divideUp(problem.m, tile.m)} * divideUp(problem.n, tile.n);
   const std::int64_t waves = (tiles + kMultiprocessors - 1) / kMultiprocessors;
-  const int multiplies = problem.storedK(tile.m * tile.n);
-  const int loads = 80 * (problem.storedK(tile.m) + tile.n);
-  return static_cast<double>(waves) * std::max(multiplies, loads);
+  const int multiplies = problem.storedK(tile.m * tile.n) / 32;
+  // Each 64 rows of A read all of B from shared memory, a row a cycle. This bounds a sparse GEMM.
+  const int reads = tile.m / 64 * (problem.storedK(64) + tile.n);
+  const int bytes = (problem.storedK(tile.m) + tile.n) * kRowBytes;
+  const double step = std::max(std::max(multiplies, reads) + bytes / kHiddenBytesPerCycle,
+                               bytes / kLoadBytesPerCycle);
+  const double store = tile.m * tile.n > kHeldBackArea ? kStoreCycles : 0;
+  return static_cast<double>(waves) * (step * divideUp(problem.k, rowElements(problem)) + store);
 }
 
 std::vector<TileShape> tilesFor(const GemmProblem& problem, const GemmOptions& options) {
   if (options.tileM != 0) return {{options.tileM, options.tileN}};
   std::vector<TileShape> tiles = {{128, 128}, {128, 64}, {64, 128}, {64, 64}, {64, 32}};
-  if (options.family == Family::Wgmma) tiles.insert(tiles.begin(), {{128, 256}, {256, 128}});
+  if (options.family == Family::Wgmma) {
+    tiles.insert(tiles.begin(), {{128, 256}, {256, 128}});
+    if (problem.sparse) tiles.push_back({256, 192});
+    // Rows of B that ran along N would fall into narrow panels.
+    if (problem.sparse && problem.transposeB) tiles.insert(tiles.end(), {{256, 176}, {256, 208}});
+  }
   std::stable_sort(tiles.begin(), tiles.end(), [&](TileShape one, TileShape other) {
-    return estimatedTime(problem, one) < estimatedTime(problem, other);
+    return estimatedCycles(problem, one) < estimatedCycles(problem, other);
   });
   // A last resort that any number of warps can share, in groups of four or singly.
   if (options.warps != 0) tiles.push_back({16 * options.warps, 64});
@@ -54,10 +74,14 @@ std::vector<Family> familiesFor(const GemmProblem& problem, const GemmOptions& o
   return {Family::Mma};
 }
 
-/// Rows of B that fill the widest swizzle, or half that where shared memory is scarcer.
+/// Rows of B that fill the widest swizzle, or half that where shared memory is scarcer. A small
+/// sparse tile waits for memory, and has room for rows of A that fill it too.
 int defaultTileK(const GemmProblem& problem, const GemmOptions& options) {
-  const bool deep = options.family == Family::Wgmma || problem.sparse || options.kPack == 2;
-  return (deep ? 1024 : 512) / bitWidth(problem.aType);
+  const bool wgmma = options.family == Family::Wgmma;
+  const int row = rowElements(problem);
+  if (wgmma && problem.sparse && problem.k > row && options.tileM / 2 + options.tileN <= 160)
+    return 2 * row;
+  return wgmma || problem.sparse || options.kPack == 2 ? row : row / 2;
 }
 
 }  // namespace
@@ -67,13 +91,13 @@ std::vector<GemmOptions> candidateOptions(const GemmProblem& problem, const Gemm
   for (const Family family : familiesFor(problem, options)) {
     GemmOptions candidate = options;
     candidate.family = family;
-    if (options.tileK == 0) candidate.tileK = defaultTileK(problem, candidate);
     // Warpgroups stacked along M issue the widest instruction, which reads A least often.
     if (!options.policy)
       candidate.policy = family == Family::Wgmma ? WarpPolicy::FullRow : WarpPolicy::Square;
     for (const TileShape tile : tilesFor(problem, candidate)) {
       candidate.tileM = tile.m;
       candidate.tileN = tile.n;
+      if (options.tileK == 0) candidate.tileK = defaultTileK(problem, candidate);
       for (const int warps : warpsFor(candidate)) candidates.emplace_back(candidate).warps = warps;
     }
   }

@@ -31,6 +31,10 @@ __device__ __forceinline__ void arriveAt(u32 barrier, u32 rank) {
 __device__ __forceinline__ void syncCluster() {
   asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
+// Lets the next kernel set itself up, and waits until the last one's writes can be seen.
+__device__ __forceinline__ void awaitEarlierKernel() {
+  asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+}
 // True in one lane of the warp. The compiler then keeps that lane's values in uniform registers.
 __device__ __forceinline__ bool electOne() {
   u32 elected;

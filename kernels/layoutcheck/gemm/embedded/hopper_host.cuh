@@ -35,6 +35,7 @@ inline void awaitBarrier(u32 barrier, u32 parity) {
 inline void arriveExpecting(u32 barrier, int bytes) { countAt(barrier, 1, bytes); }
 inline void arriveAt(u32 barrier, u32) { countAt(barrier, 1, 0); }
 inline void syncCluster() { __syncthreads(); }
+inline void awaitEarlierKernel() {}
 inline bool electOne() { return threadIdx.x % 32 == 0; }
 
 // Calls move(shared byte, global byte or null) for each byte of a box.
@@ -60,7 +61,10 @@ void loadBytes(u32 to, const u8* from, int bytes, u32 barrier, u16) {
   countAt(barrier, 0, -bytes);
 }
 inline void storeBox(const TensorMap& map, int row, int column, u32 from) {
-  visitBox(map, row, column, from, [](u8 shared, u8* global) { if (global) *global = shared; });
+  // As measured on an H100: a store clips a row only at a multiple of 16 bytes.
+  TensorMap written = map;
+  written.rowBytes = (map.rowBytes + 15) / 16 * 16;
+  visitBox(written, row, column, from, [](u8 shared, u8* global) { if (global) *global = shared; });
 }
 template <int Pending>
 void awaitStores() {}

@@ -31,10 +31,12 @@ struct Writer {
     if (thread == firstThread) storeBox(map, at.row, at.column, buffer);
   }
 
-  __device__ __forceinline__ void take(Accumulators& sums, u8*, Place finished) {
+  __device__ __forceinline__ void take(Accumulators& sums, u8* c, Place finished) {
     sendHeld(kKTiles, kChunks);
     tile = finished;
-    holding = true;
+    // TMA writes whole 16-byte pieces, so it would overrun a row that ends inside one.
+    holding = kN % 8 == 0 || tile.column + kTileN <= kN;
+    if (!holding) return storeAccumulators(sums, c, tile, thread);
 #pragma unroll
     for (int chunk = 0; chunk < kChunks; ++chunk) {
       const int atom = chunk / kChunksPerAtom;

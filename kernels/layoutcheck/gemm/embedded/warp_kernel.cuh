@@ -22,7 +22,12 @@ __device__ __forceinline__ void fetchTile(u8* stage, const u8* matrix, u32 first
 template <int Bytes>
 __device__ __forceinline__ void readVector(u32* fragment, int read, const u8* from) {
   if constexpr (Bytes >= 4) {
-    __builtin_memcpy(fragment + read * Bytes / 4, __builtin_assume_aligned(from, Bytes), Bytes);
+    struct alignas(Bytes) Vector {
+      u32 words[Bytes / 4];
+    };
+    const Vector loaded = *reinterpret_cast<const Vector*>(from);
+#pragma unroll
+    for (int word = 0; word < Bytes / 4; ++word) fragment[read * Bytes / 4 + word] = loaded.words[word];
   } else {
     const u32 bits = Bytes == 2 ? *reinterpret_cast<const u16*>(from) : *from;
     fragment[read * Bytes / 4] |= bits << read * Bytes % 4 * 8;

@@ -147,6 +147,7 @@ gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
   }
   __syncthreads();
   syncCluster();
+  awaitEarlierKernel();
 
   // The shuffle tells the compiler that roles and descriptors are the same in all lanes.
   const u32 warpStart = __shfl_sync(~0u, threadIdx.x / 32, 0) * 32;

@@ -24,6 +24,7 @@ void demandGemmBounds(const GemmPlan& plan) {
   within({plan.storeSlots}, 1, 2);
   within({options.threadOffset}, 0, 1024);
   within({plan.stageBytes, plan.sharedBytes}, 1, plan.problem.target.sharedBytes);
+  within({plan.a.shared.panelBytes, plan.b.shared.panelBytes}, 4, 256);
   if (plan.metadata) {
     within({plan.metadata->words}, 1, 1 << 16);
     within({plan.metadata->selectors}, 1, plan.instruction.sparsity->selectors);
