@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kMaxClusterBlocks = 8;
 constexpr std::int64_t kMaxTiles = 1 << 24;
-/// Blocks that run together then cover a near square of C, and so read the least from memory.
+/// Blocks that run together then read about as much of A as of B, and so the least from memory.
 constexpr int kBandRows = 2048;
 
 /// Two blocks share the larger operand, unless one of the pair would have nothing to do.
@@ -61,7 +61,8 @@ void planBlocks(GemmPlan& plan) {
   const int columns = plan.clusterColumns();
   if (std::int64_t{rows} * columns * blocks > kMaxTiles)
     throw Error(fmt::format("C would have more than {} tiles: use a larger tile", kMaxTiles));
-  if (options.band == 0) options.band = std::max(1, kBandRows / (options.tileM * options.clusterM));
+  const int bandRows = plan.problem.sparse ? 2 * kBandRows : kBandRows;
+  if (options.band == 0) options.band = std::max(1, bandRows / (options.tileM * options.clusterM));
   options.band = std::min(options.band, rows);
   const int rest = rows % options.band;
   plan.order = {bandsOf(rows / options.band, options.band, columns, 0)};

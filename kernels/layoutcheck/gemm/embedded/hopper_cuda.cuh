@@ -31,9 +31,9 @@ __device__ __forceinline__ void arriveAt(u32 barrier, u32 rank) {
 __device__ __forceinline__ void syncCluster() {
   asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
-// Lets the next kernel set itself up, and waits until the last one's writes can be seen.
+// A block may set itself up as soon as the last kernel's have left. This waits for their writes.
 __device__ __forceinline__ void awaitEarlierKernel() {
-  asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
 }
 // True in one lane of the warp. The compiler then keeps that lane's values in uniform registers.
 __device__ __forceinline__ bool electOne() {

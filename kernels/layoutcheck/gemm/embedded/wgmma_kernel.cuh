@@ -96,6 +96,12 @@ __device__ __forceinline__ void issueStage(Accumulators& sums, const Indices& in
   wgmmaCommit();
 }
 
+// Each lane has read metadata from the stage, so all must be done before some speak for the warp.
+__device__ __forceinline__ void freeStage(u32 empty, u32 lane) {
+  __syncwarp();
+  if (lane < kClusterBlocks) arriveAt(empty, lane);
+}
+
 __device__ __forceinline__ void consume(const TensorMap& mapC, u8* c, u32 firstThread) {
   const u32 lane = threadIdx.x % 32;
   const u32 thread = firstThread + lane;
@@ -112,7 +118,7 @@ __device__ __forceinline__ void consume(const TensorMap& mapC, u8* c, u32 firstT
       indices.load(dynamicShared() + ring.index * kStageBytes, thread);
       issueStage(sums, indices, ring.stage(), firstThread, !kClearAccumulator || kTile > 0);
       wgmmaWait<1>();
-      if (kTile > 0 && lane < kClusterBlocks) arriveAt(lastEmpty, lane);
+      if (kTile > 0) freeStage(lastEmpty, lane);
       lastEmpty = ring.empty();
       ring.advance();
       writer.sendHeld(kTile, kTile + 1);
@@ -127,7 +133,7 @@ __device__ __forceinline__ void consume(const TensorMap& mapC, u8* c, u32 firstT
     if constexpr (kKTiles % 2 == 1) consumeStage(kKTiles - 1, even);
     wgmmaWait<0>();
     pinAccumulators(sums);
-    if (lane < kClusterBlocks) arriveAt(lastEmpty, lane);
+    freeStage(lastEmpty, lane);
     writer.take(sums, c, tile);
   });
   writer.finish();
