@@ -16,6 +16,8 @@ constexpr double kStoreCycles = 3500;
 
 /// The widest swizzle's rows, which is also the unit of K in the estimate.
 constexpr int kRowBytes = 128;
+/// Five stages of this size fit, and with fewer the multiplies wait for memory.
+constexpr int kDeepStageBytes = 40 * 1024;
 
 struct TileShape {
   int m;
@@ -43,6 +45,7 @@ std::vector<TileShape> tilesFor(const GemmProblem& problem, const GemmOptions& o
   std::vector<TileShape> tiles = {{128, 128}, {128, 64}, {64, 128}, {64, 64}, {64, 32}};
   if (options.family == Family::Wgmma) {
     tiles.insert(tiles.begin(), {{128, 256}, {256, 128}});
+    tiles.push_back({64, 16});
     if (problem.sparse) tiles.push_back({256, 192});
     // Rows of B that ran along N would fall into narrow panels.
     if (problem.sparse && problem.transposeB) tiles.insert(tiles.end(), {{256, 176}, {256, 208}});
@@ -75,13 +78,15 @@ std::vector<Family> familiesFor(const GemmProblem& problem, const GemmOptions& o
 }
 
 /// Rows of B that fill the widest swizzle, or half that where shared memory is scarcer. A small
-/// sparse tile waits for memory, and has room for rows of A that fill it too.
+/// wgmma tile goes deeper, since each stage costs a round of barriers however little it holds.
 int defaultTileK(const GemmProblem& problem, const GemmOptions& options) {
-  const bool wgmma = options.family == Family::Wgmma;
   const int row = rowElements(problem);
-  if (wgmma && problem.sparse && problem.k > row && options.tileM / 2 + options.tileN <= 160)
-    return 2 * row;
-  return wgmma || problem.sparse || options.kPack == 2 ? row : row / 2;
+  if (options.family != Family::Wgmma) return problem.sparse || options.kPack == 2 ? row : row / 2;
+  const int bytes = (problem.storedK(options.tileM) + options.tileN) * kRowBytes;
+  int rows = 1;
+  while (options.stages == 0 && rows * row < problem.k && 2 * rows * bytes <= kDeepStageBytes)
+    rows *= 2;
+  return rows * row;
 }
 
 }  // namespace

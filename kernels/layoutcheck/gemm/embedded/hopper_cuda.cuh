@@ -16,6 +16,9 @@ __device__ __forceinline__ void awaitBarrier(u32 barrier, u32 parity) {
       "retry: mbarrier.try_wait.parity.shared::cta.b64 over, [%0], %1;\n"
       "@!over bra retry; }" ::"r"(barrier), "r"(parity) : "memory");
 }
+__device__ __forceinline__ void arrive(u32 barrier) {
+  asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+}
 __device__ __forceinline__ void arriveExpecting(u32 barrier, int bytes) {
   asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
                : "memory");

@@ -9,8 +9,7 @@ struct __align__(64) TensorMap {
 };
 
 struct Barrier {
-  u8 parity, arrivals;
-  short pending;
+  u32 parity : 1, arrivals : 15, pending : 16;
   int bytes;
 };
 
@@ -26,12 +25,13 @@ inline void countAt(u32 address, int arrivals, int bytes) {
   host::progressed = true;
 }
 
-inline void initBarrier(u32 barrier, int arrivals) { barrierAt(barrier) = {0, u8(arrivals), short(arrivals), 0}; }
+inline void initBarrier(u32 barrier, int arrivals) { barrierAt(barrier) = {0, u32(arrivals), u32(arrivals), 0}; }
 inline void publishBarriers() {}
 inline void awaitBarrier(u32 barrier, u32 parity) {
   while (barrierAt(barrier).parity == parity) swapcontext(&host::fibers[host::thread], &host::scheduler);
   host::progressed = true;
 }
+inline void arrive(u32 barrier) { countAt(barrier, 1, 0); }
 inline void arriveExpecting(u32 barrier, int bytes) { countAt(barrier, 1, bytes); }
 inline void arriveAt(u32 barrier, u32) { countAt(barrier, 1, 0); }
 inline void syncCluster() { __syncthreads(); }

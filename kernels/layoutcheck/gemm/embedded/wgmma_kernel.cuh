@@ -96,10 +96,13 @@ __device__ __forceinline__ void issueStage(Accumulators& sums, const Indices& in
   wgmmaCommit();
 }
 
-// Each lane has read metadata from the stage, so all must be done before some speak for the warp.
+// One lane speaks for the warp in each block of the cluster. Lanes that have read metadata speak
+// for themselves in their own block, since compute-sanitizer follows no order through a third thread.
+constexpr int kWarpArrivals = kClusterBlocks + (kSparse ? 31 : 0);
 __device__ __forceinline__ void freeStage(u32 empty, u32 lane) {
   __syncwarp();
-  if (lane < kClusterBlocks) arriveAt(empty, lane);
+  if constexpr (kSparse) arrive(empty);
+  if (lane < kClusterBlocks && !(kSparse && lane == blockIdx.x % kClusterBlocks)) arriveAt(empty, lane);
 }
 
 __device__ __forceinline__ void consume(const TensorMap& mapC, u8* c, u32 firstThread) {
@@ -147,7 +150,7 @@ gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
     prefetchMap(b);
     for (Ring ring; ring.parity == 0; ring.advance()) {
       initBarrier(ring.full(), 1);
-      initBarrier(ring.empty(), kClusterBlocks * kMathThreads / 32);
+      initBarrier(ring.empty(), kWarpArrivals * kMathThreads / 32);
     }
     publishBarriers();
   }
