@@ -68,7 +68,11 @@ TEST_CASE("each feature of the wgmma pipeline is right on a device", "[device][f
       {on({600, 700, 260}, kF16, "NTs"), {.tileM = 256, .tileN = 192}},
       {on({2100, 3550, 324}, kF16, "NTs"), {.tileM = 256, .tileN = 208}},
       {on({2100, 3552, 324}, kBf16, "TTs+"), {.tileM = 256, .tileN = 176}},
-      {on({8192, 128, 520}, kF16, "NTs")},
+      // The planner's own choices for narrow problems: small tiles that are deep along K.
+      {on({8192, 128, 900}, kF16, "NTs")},
+      {on({200, 90, 2500}, kF16, "TNs")},
+      {on({200, 90, 2500}, kBf16, "TN")},
+      {on({200, 90, 5000}, kI8, "NTs")},
       {on({600, 700, 260}, kF16, "NT"), {.tileM = 192, .tileN = 256, .warps = 12}},
       {on({300, 200, 260}, kAllF16, "TN"), {.tileM = 256, .tileN = 256, .warps = 16}},
       // Every swizzle, along K and across it.

@@ -1,6 +1,7 @@
 // The proof of a tiling accepts what the planner derives, and refutes each kind of damage to it.
 #include <layoutcheck/claims/gemm_plan.h>
 
+#include <array>
 #include <functional>
 #include <random>
 
@@ -85,6 +86,26 @@ TEST_CASE("no digit of any map of a GEMM escapes the proof") {
       }
     }
     CHECK(digits > 20);
+  }
+}
+
+TEST_CASE("the planner needs no hints for any size, type or transpose") {
+  int turn = 0;
+  for (const char* arch : {"sm_80", "sm_90", "gfx908", "gfx950"}) {
+    for (const auto& [m, n, k] : {std::array{1, 1, 4}, {200, 90, 5000}, {8192, 8192, 8192}}) {
+      for (int form = 0; form < 8; ++form) {
+        GemmProblem problem{findTarget(arch), m, n, k};
+        if (++turn % 3 == 0) {
+          problem.aType = problem.bType = ElementType::I8;
+          problem.accumulatorType = problem.cType = ElementType::I32;
+        }
+        problem.transposeA = form % 2 == 1;
+        problem.transposeB = form / 2 % 2 == 1;
+        problem.sparse = form >= 4 && problem.target.name != "gfx908";
+        CAPTURE(arch, m, form);
+        CHECK_NOTHROW(provedGemm(problem));
+      }
+    }
   }
 }
 
