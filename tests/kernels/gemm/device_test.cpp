@@ -34,6 +34,7 @@ void runOnHopper(const std::vector<GemmCase>& cases) {
     }
     CHECK_NOTHROW(run(builds.front().get()));
   }
+  std::cout << "ran " << cases.size() << " kernels on " << device->info().name << "\n";
 }
 
 }  // namespace
@@ -48,6 +49,10 @@ TEST_CASE("every type, transpose and policy is right on Ampere's path", "[device
   for (const GemmCase& entry : gemmCross("sm_89", {kE4M3}, {269, 203, 295}, 8))
     cases.push_back(entry);
   runOnHopper(cases);
+}
+
+TEST_CASE("random tilings are right on a device", "[device][random]") {
+  runOnHopper(randomGemms({"sm_89", "sm_90", "sm_90", "sm_90"}, 600));
 }
 
 TEST_CASE("each feature of the wgmma pipeline is right on a device", "[device][features]") {

@@ -11,13 +11,9 @@
 #include <vector>
 
 #include "support/testing.h"
+#include "verifier/claims/random_gemms.h"
 
 namespace layoutcheck::testing {
-
-struct GemmCase {
-  GemmProblem problem;
-  GemmOptions options = {};
-};
 
 /// A, B, the accumulator and C.
 using GemmTypes = std::array<ElementType, 4>;

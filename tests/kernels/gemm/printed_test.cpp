@@ -51,6 +51,15 @@ TEST_CASE("printed wgmma kernels are right on the host") {
             {.tileM = 64, .tileN = 48, .warps = 8, .threadOffset = 128, .clusterM = 1});
 }
 
+TEST_CASE("random printed MFMA kernels are right on the host, and compile", "[.slow]") {
+  for (auto [problem, options] : randomGemms({"gfx908", "gfx90a", "gfx942", "gfx950"}, 200)) {
+    problem.m = std::min(problem.m, 77);
+    problem.k = std::min(problem.k, 100);
+    runOnHost(problem, options);
+    CHECK_NOTHROW(compiled(problem, options));
+  }
+}
+
 TEST_CASE("HIP kernels compile for each CDNA generation") {
   for (const GemmProblem& problem : {gemmProblem("gfx908", {99, 99, 99}, kBf16, "NN"),
                                      gemmProblem("gfx90a", {99, 99, 99}, kI8, "NT"),

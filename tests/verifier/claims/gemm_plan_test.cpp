@@ -3,9 +3,9 @@
 
 #include <array>
 #include <functional>
-#include <random>
 
 #include "support/testing.h"
+#include "verifier/claims/random_gemms.h"
 
 namespace layoutcheck {
 namespace {
@@ -110,43 +110,14 @@ TEST_CASE("the planner needs no hints for any size, type or transpose") {
 }
 
 TEST_CASE("every tiling that the planner derives is proved") {
-  using enum ElementType;
-  std::mt19937 random(6);
-  const auto pick = [&]<class Value>(std::initializer_list<Value> values) {
-    return values.begin()[random() % values.size()];
-  };
-  int derived = 0;
-  for (int trial = 0; trial < 300; ++trial) {
-    const ElementType type = pick({F16, F16, BF16, I8, E4M3});
-    const Target target =
-        findTarget(pick({"sm_80", "sm_89", "sm_90", "sm_90", "gfx908", "gfx942", "gfx950"}));
-    const ElementType sum = type == I8 ? I32 : F32;
-    const GemmProblem problem{target,
-                              pick({1, 77, 3000}),
-                              pick({5, 640}),
-                              pick({4, 1000}),
-                              type,
-                              type,
-                              sum,
-                              bitWidth(type) == 16 ? type : sum,
-                              pick({false, true}),
-                              pick({false, true}),
-                              pick({false, true})};
-    const GemmOptions options{.tileM = pick({16, 48, 64, 96, 128, 192}),
-                              .tileN = pick({16, 24, 48, 64, 80, 160}),
-                              .tileK = pick({0, 0, 0, 32, 96}),
-                              .warps = pick({0, 0, 0, 1, 3, 4, 8}),
-                              .policy = WarpPolicy(trial % 3),
-                              .kPack = target.lanes == 64 && !problem.sparse ? pick({1, 2}) : 1,
-                              .threadOffset = pick({0, 0, 64, 128})};
-    GemmPlan plan;
-    if (!testing::errorOf([&] { plan = planGemm(problem, options); }).empty()) continue;
-    const GemmProof proof = proveGemm(plan);
-    CAPTURE(trial, plan.instruction.name, proof.results.back().message);
+  const std::vector<testing::GemmCase> cases =
+      testing::randomGemms({"sm_80", "sm_89", "sm_90", "sm_90", "gfx908", "gfx942", "gfx950"}, 400);
+  CHECK(cases.size() > 100);
+  for (const auto& [problem, options] : cases) {
+    const GemmProof proof = proveGemm(planGemm(problem, options));
+    CAPTURE(problem.target.name, options.tileM, options.tileN, proof.results.back().message);
     CHECK(proof.plan.has_value());
-    ++derived;
   }
-  CHECK(derived > 100);
 }
 
 }  // namespace
