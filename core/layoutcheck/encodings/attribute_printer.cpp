@@ -146,6 +146,7 @@ class AttributePrinter {
     const bool usualShape = wmma.instrShape == AmdWmmaEncoding{}.instrShape;
     need(wmma.version <= (minor_ == 1 ? 1 : minor_ <= 5 ? 2 : 3), "this version of amd_wmma");
     need(minor_ >= 3 || !wmma.transposed, "isTranspose");
+    need(minor_ >= 6 || wmma.version > 1 || !wmma.transposed, "isTranspose in version 1");
     need(minor_ >= 6 || usualShape, "amd_wmma's instrShape");
     need(minor_ >= 8 || wmma.instrShape[0] == 16, "the 32x16 tile");
     std::string text = "{";

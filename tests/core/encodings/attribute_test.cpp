@@ -55,6 +55,15 @@ TEST_CASE("the old and the new fields for CTAs give one encoding") {
         "Triton 3.5 cannot spell this arrangement of CTAs");
 }
 
+TEST_CASE("an encoding is not printed for a release that refuses it") {
+  const Encoding wmma(AmdWmmaEncoding{.version = 1, .transposed = true, .warpsPerCta = {1, 1}});
+  CHECK_THROWS_AS(toString(wmma, {5}), Error);
+  CHECK(contains(toString(wmma, {6}), "isTranspose = true"));
+  const Encoding carries(LinearEncoding{.registers = {{3}}, .lanes = {{1}}});
+  CHECK(toString(carries, {7}).starts_with("#ttg.linear<"));
+  CHECK_THROWS_AS(toString(carries, {8}), Error);
+}
+
 TEST_CASE("what a later release may add is unknown, and not an error") {
   for (const std::string& text : {
            std::string("#ttg.tiled<{rows = 4}>"),
