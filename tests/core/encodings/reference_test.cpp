@@ -2,10 +2,12 @@
 #include <layoutcheck/encodings/attribute.h>
 #include <layoutcheck/encodings/cute.h>
 #include <layoutcheck/encodings/simplest.h>
+#include <layoutcheck/encodings/translate.h>
 #include <layoutcheck/support/source.h>
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <sstream>
 
 #include "support/reference.h"
@@ -39,6 +41,32 @@ TEST_CASE("every encoding has Triton's bases, and prints as Triton does") {
           referenceLayout(line).toString());
     CHECK(toString(encoding) == text);
   }
+}
+
+// tests/oracles/compare_with_triton.py recorded these.
+TEST_CASE("random encodings have the bases and the spelling of each release") {
+  std::istringstream lines(
+      Source::read(testing::sourcePath("tests/core/encodings/releases.jsonl")).text());
+  std::set<int> minors;
+  for (std::string text; std::getline(lines, text);) {
+    INFO(text);
+    const Json line = Json::parse(text);
+    const EncodingContext context{.release =
+                                      parseTritonRelease(line["release"].get<std::string>())};
+    const Encoding encoding = parseEncoding(line["encoding"].get<std::string>());
+    const Layout expected = referenceLayout(line);
+    CHECK(toLayout(encoding, expected.shape(), context).toString() == expected.toString());
+    const Encoding translated =
+        parseEncoding(translateToTriton(encoding, expected.shape(), context));
+    CHECK(toLayout(translated, expected.shape(), context).toString() == expected.toString());
+    // Triton has several spellings for old CTAs, and omits a rank that it cannot read without.
+    const std::string printed = toString(encoding, context.release);
+    if (!testing::contains(text, "CTAOrder") && !testing::contains(printed, "rank = 3, cta")) {
+      CHECK(printed == line["encoding"].get<std::string>());
+    }
+    minors.insert(context.release.minor);
+  }
+  CHECK(minors.size() == TritonRelease::kNewest - TritonRelease::kOldest + 1);
 }
 
 TEST_CASE("bases that came from a named encoding get a name again") {
