@@ -115,6 +115,7 @@ class Interpreter {
     Guard when = {0};
     Values locals = {};
     Value value = {};
+    std::size_t count = 0;
   };
   struct Activation {
     Scope scope;
@@ -153,7 +154,8 @@ class Interpreter {
   void choose(const Term& condition, Activation& flow, Callback<void()> yes, Callback<void()> no);
   void attempt(const Guard& guard, Activation& flow, Callback<void()> body);
   void leave(Exits& exits, Activation& flow, bool keepLocals);
-  void rejoin(Exits& exits, Activation& flow);
+  void returnFrom(Activation& flow, Value value);
+  void rejoin(Exits& exits, Activation& flow, const Guard& before, std::size_t exitsBefore);
 
   claims::Explorer& explorer_;
   View view_;
@@ -161,6 +163,7 @@ class Interpreter {
   const Span* site_ = nullptr;  // The operation in progress.
   std::uint32_t steps_ = 0;
   int callDepth_ = 0;
+  std::vector<const Code*> calling_;  // Its first callDepth_ entries are the calls in progress.
   bool mustAdmit_ = true;
   Region* region_ = nullptr;
   Region outermost_{*this};
