@@ -43,25 +43,27 @@ void bindParameters(const Function& function, Arguments arguments, Values& local
   }
 }
 
-// A cache is invisible as long as nothing that passes through it can change, or be told apart from
-// an equal key.
+// A cache is invisible as long as nothing that passes through it can change.
 void checkCacheKey(const Value& key) {
-  checkStack();
-  if (key.kind == Kind::Tuple) {
-    for (const Value& item : key.items()) checkCacheKey(item);
-  } else if (!isImmutableData(key) && key.kind != Kind::Function) {
+  if (key.kind != Kind::Unbound && key.kind < Kind::Record && !isImmutableData(key))
     unsupported(fmt::format("giving a {} to a cached function", typeName(key)));
-  }
 }
 
-void freezeCached(const Value& value) {
+void freezeCached(Interpreter& in, const Value& value) {
   checkStack();
+  in.tick();
   if (value.kind == Kind::Iterator) unsupported("a cached function that returns an iterator");
-  if (!value.isSequence()) return;
-  if (value.kind == Kind::List && value.as<List>().birth.explorer != 0) {
-    unsupported("a cached function that returns a list", "return a tuple");
+  if (!value.object) return;
+  if (value.kind == Kind::List && in.explorer().mayChange(value.as<List>().birth))
+    value.as<List>().birth = {};
+  for (const Value& item : value.items()) freezeCached(in, item);
+  if (value.kind != Kind::Function) return;
+  for (const Frame* frame = value.as<Function>().scope.frame.get(); frame;
+       frame = frame->parent.get()) {
+    for (const Value& local : frame->items) {
+      if (local.kind != Kind::Function) freezeCached(in, local);
+    }
   }
-  for (const Value& item : value.items()) freezeCached(item);
 }
 
 Arguments withBound(const Named& partial, Arguments later) {
@@ -88,8 +90,7 @@ Value Interpreter::callAt(const Expr& expr, const Scope& scope, Demand demand) {
   const auto keywords = std::find_if(operands.begin(), operands.end(), isKeyword);
   // Where any false element fails the claim, the list would give the same verdict as a generator.
   if (operands.size() == 1 && operands[0]->kind == ExprKind::ListOf &&
-      isBuiltin(callee, demand == Demand::True ? "all" : "any") && demand != Demand::None &&
-      demandIsFinal_) {
+      isBuiltin(callee, demand == Demand::True ? "all" : "any") && demand != Demand::None) {
     arguments.positional = {generator(*operands[0]->code, scope)};
   } else {
     arguments.positional = evaluateAll({operands.begin(), keywords}, scope);
@@ -144,11 +145,9 @@ Value Interpreter::callFunction(const Function& function, Arguments arguments, D
   frame->code = &code;
   frame->parent = function.scope.frame;
   frame->items.resize(code.locals.size());
-  if (function.cached) {
-    for (const Value& key : arguments.positional) checkCacheKey(key);
-    for (const auto& keyword : arguments.keywords) checkCacheKey(keyword.second);
-  }
   bindParameters(function, std::move(arguments), frame->items);
+  const Override cached(inCachedCall_, inCachedCall_ || function.cached);
+  if (function.cached) std::for_each(frame->items.begin(), frame->items.end(), checkCacheKey);
   Activation flow{{function.scope.globals, std::move(frame)}, demand};
   if (code.result) {
     flow.returned.value = evaluate(*code.result, flow.scope, demand);
@@ -158,7 +157,7 @@ Value Interpreter::callFunction(const Function& function, Arguments arguments, D
     if (flow.returned.when.condition.is(0)) throw claims::Unreachable{};
     if (code.captured) flow.scope.frame->items = std::move(flow.returned.locals);
   }
-  if (function.cached) freezeCached(flow.returned.value);
+  if (function.cached) freezeCached(*this, flow.returned.value);
   return std::move(flow.returned.value);
 }
 

@@ -89,21 +89,21 @@ Value Interpreter::compute(const Expr& expr, const Scope& scope, Demand demand) 
     }
     case ExprKind::Not: {
       const Override unquantified(mustAdmit_, false);
-      return Value::boolean(!truthOf(*this, operand(0, opposite(demand))));
+      return Value::boolean(!truthOf(operand(0, opposite(demand))));
     }
     case ExprKind::And: {
       Value left = operand(0, demand == Demand::True ? demand : Demand::None);
       return either(
-          truthOf(*this, left), [&] { return operand(1, demand); }, [&] { return left; });
+          truthOf(left), [&] { return operand(1, demand); }, [&] { return left; });
     }
     case ExprKind::Or: {
       Value left = operand(0, demand == Demand::False ? demand : Demand::None);
       return either(
-          truthOf(*this, left), [&] { return left; }, [&] { return operand(1, demand); });
+          truthOf(left), [&] { return left; }, [&] { return operand(1, demand); });
     }
     case ExprKind::Conditional:
       return either(
-          truthOf(*this, operand(0)), [&] { return operand(1, demand); },
+          truthOf(operand(0)), [&] { return operand(1, demand); },
           [&] { return operand(2, demand); });
     case ExprKind::Attribute: {
       const Value owner = operand(0);

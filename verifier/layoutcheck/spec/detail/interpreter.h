@@ -101,6 +101,7 @@ class Interpreter {
   void tick();
   /// Whether an `all` that admits no point would make the claim vacuous here.
   bool mustAdmit() const { return mustAdmit_; }
+  bool inCachedCall() const { return inCachedCall_; }
 
   Value newList(Values items);
   Value newIterator(Iterator::Form form, Values sources);
@@ -165,6 +166,7 @@ class Interpreter {
   int callDepth_ = 0;
   std::vector<const Code*> calling_;  // Its first callDepth_ entries are the calls in progress.
   bool mustAdmit_ = true;
+  bool inCachedCall_ = false;
   Region* region_ = nullptr;
   Region outermost_{*this};
 };

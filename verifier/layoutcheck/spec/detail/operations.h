@@ -19,7 +19,7 @@ Value pick(Interpreter& in, const Values& items, const Term& index);
 
 // operators.cpp
 
-Term truthOf(Interpreter& in, const Value& value);
+Term truthOf(const Value& value);
 Value unary(Interpreter& in, std::string_view op, const Value& value);
 Value binary(Interpreter& in, std::string_view op, const Value& a, const Value& b);
 Term compare(Interpreter& in, std::string_view op, const Value& a, const Value& b);
@@ -34,6 +34,7 @@ Value subscript(Interpreter& in, const Value& container, const Value& index);
 Value slice(Interpreter& in, const Value& container, const Value& start, const Value& stop,
             const Value& step);
 void setItem(Interpreter& in, const Value& container, const Value& index, const Value& item);
+void extendList(Interpreter& in, const Value& list, const Value& iterable);
 Value repeat(Interpreter& in, const Value& sequence, const Term& times);
 /// A list's items, to be changed in any way. Splits the run if that would depend on a variable.
 Values& itemsToChange(Interpreter& in, const Value& list);
@@ -45,6 +46,8 @@ Value open(Interpreter& in, const Value& iterable);
 /// Visits the elements of something opened. `names` are for the variables that it makes.
 void walk(Interpreter& in, Walker& walker, const Value& opened, Callback<void(Element)> visit,
           const Expr* names = nullptr);
+/// One element after another, which may split the run.
+void forEachPlain(Interpreter& in, const Value& iterable, Callback<void(Value)> visit);
 Values collect(Interpreter& in, const Value& iterable);
 /// Visits every element that may exist, with the condition under which it does.
 void forEachGuarded(Interpreter& in, const Value& iterable,

@@ -87,8 +87,7 @@ void Interpreter::execute(const Stmt& stmt, Activation& flow) {
     case StmtKind::Assert: {
       if (!scope.frame) return scope.globals->addClaim(stmt);
       const Override unquantified(mustAdmit_, false);
-      const Override final(demandIsFinal_, true);
-      return raiseFrom(!truthOf(*this, evaluate(*stmt.exprs[0], scope, Demand::True)), stmt, scope);
+      return raiseFrom(!truthOf(evaluate(*stmt.exprs[0], scope, Demand::True)), stmt, scope);
     }
     case StmtKind::Raise: raiseFrom(1, stmt, scope); throw claims::Unreachable{};
     case StmtKind::Return: return returnFrom(flow, evaluate(*stmt.exprs[0], scope, flow.demand));
@@ -187,7 +186,7 @@ void Interpreter::executeIf(const Stmt& stmt, std::size_t arm, Activation& flow)
   if (arm == stmt.blocks.size()) return;
   if (arm == stmt.exprs.size()) return execute(stmt.blocks[arm], flow);
   choose(
-      truthOf(*this, evaluate(*stmt.exprs[arm], flow.scope)), flow,
+      truthOf(evaluate(*stmt.exprs[arm], flow.scope)), flow,
       [&] { execute(stmt.blocks[arm], flow); }, [&] { executeIf(stmt, arm + 1, flow); });
 }
 

@@ -87,6 +87,12 @@ bool isImmutableData(const Value& value) {
   return std::all_of(value.items().begin(), value.items().end(), isImmutableData);
 }
 
+bool isPlainData(const Value& value) {
+  checkStack();
+  if (!value.isSequence()) return isImmutableData(value);
+  return std::all_of(value.items().begin(), value.items().end(), isPlainData);
+}
+
 void checkStack() {
   // Z3 runs on top of whatever is used, so half of the thread's stack stays free.
   thread_local const char* const limit = [] {

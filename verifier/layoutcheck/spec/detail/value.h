@@ -108,6 +108,7 @@ struct List : Object {
   std::uint64_t run = 0;  ///< The symbolic run that made it.
   int bornOn = -1;        ///< The latest branch on the path where it was made.
   int mergedOn = -1;      ///< If set, it may be an alias of another list, according to this branch.
+  bool watched = false;
 };
 
 /// Its items are the locals.
@@ -157,6 +158,8 @@ Value record(std::string type, std::vector<std::pair<std::string, Value>> fields
 std::string typeName(const Value& value);
 /// Whether it is made of numbers, texts, tuples and None alone, so that nothing can change it.
 bool isImmutableData(const Value& value);
+/// The same, but lists are allowed.
+bool isPlainData(const Value& value);
 /// Throws Error where recursion is about to exhaust the stack.
 void checkStack();
 
