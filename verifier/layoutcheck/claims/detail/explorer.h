@@ -152,6 +152,10 @@ class Explorer {
     return birth.explorer == id_ && birth.generation >= frozenBelow_;
   }
   void freeze() { frozenBelow_ = ++generation_; }
+  void withoutChanges(Callback<void()> body) {
+    const Override frozen(frozenBelow_, ++generation_);
+    body();
+  }
 
   engines::Solver& solver() { return solver_; }
   /// Whether each claim should go to one query, and not to a shortcut.

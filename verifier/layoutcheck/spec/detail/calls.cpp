@@ -96,10 +96,6 @@ Value Interpreter::callAt(const Expr& expr, const Scope& scope, Demand demand) {
     arguments.positional = evaluateAll({operands.begin(), keywords}, scope);
   }
   for (const Expr* keyword : std::span(keywords, operands.end())) {
-    if (!isKeyword(keyword)) {
-      site_ = &keyword->span;
-      unsupported("a '*' argument after a keyword");
-    }
     arguments.keywords.emplace_back(keyword->name, evaluate(keyword->operand(0), scope));
   }
   site_ = &expr.span;

@@ -108,7 +108,7 @@ Value Interpreter::compute(const Expr& expr, const Scope& scope, Demand demand) 
     case ExprKind::Attribute: {
       const Value owner = operand(0);
       site_ = &expr.span;
-      return attribute(*this, owner, expr.name);
+      return attribute(owner, expr.name);
     }
     case ExprKind::Subscript: {
       const Value container = operand(0);

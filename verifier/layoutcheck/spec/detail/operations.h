@@ -73,6 +73,6 @@ Binding::Value bindingOf(Interpreter& in, const Value& value);
 
 // attributes.cpp
 
-Value attribute(Interpreter& in, const Value& owner, std::string_view name);
+Value attribute(const Value& owner, std::string_view name);
 
 }  // namespace layoutcheck::spec
