@@ -192,6 +192,16 @@ std::vector<std::string> vocabularyNames() {
   return names;
 }
 
+void requirePlainRun(claims::Explorer& explorer, const char* builtin) {
+  explorer.fixVariables(Integer(1) << (Integer::kMaxBits - 1),
+                        fmt::format("{}() needs plain numbers", builtin).c_str());
+}
+
+void requireAgreement(bool bySolver, bool directly) {
+  if (bySolver != directly)
+    throw engines::Undecided{"the solver and the direct check disagree; please report this"};
+}
+
 void refuseMissingBuiltin(std::string_view name) {
   for (const std::string_view missing :
        {"bin",  "bytes", "callable", "chr",   "complex", "dict",    "eval",  "exec",

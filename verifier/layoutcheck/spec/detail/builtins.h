@@ -70,6 +70,31 @@ std::vector<std::string> vocabularyNames();
 /// Throws Error if Python has this builtin, and we do not.
 void refuseMissingBuiltin(std::string_view name);
 
+/// Splits the run until no variable is left.
+void requirePlainRun(claims::Explorer& explorer, const char* builtin);
+/// Gives up on a claim that two methods decide differently.
+void requireAgreement(bool bySolver, bool directly);
+
+/// parse(text), with an error placed at the call, and not in the text alone.
+template <class Parse>
+auto readText(const Call& call, const Value& text, Parse parse) {
+  try {
+    return parse(call.text(text));
+  } catch (const UnknownEncoding&) {
+    throw;
+  } catch (const Error& error) {
+    const int column = error.location().column;
+    throw Error(error.message() +
+                (column > 0 ? ", at character " + std::to_string(column) + " of the string" : ""));
+  }
+}
+
+// encoding_builtins.cpp
+
+/// With no shape, the encoding's own, if it has one.
+Value encodingValue(const Encoding& encoding, Shape shape, const EncodingContext& context = {});
+const Encoding& encodingOf(const Value& value);
+
 // library_modules.cpp
 
 /// A module's members, by name.

@@ -114,7 +114,11 @@ Value Interpreter::call(const Value& callee, Arguments arguments, Demand demand)
   } else if (callee.kind == Kind::Builtin) {
     const Builtin& builtin = *unbox<const Builtin*>(callee);
     Call call{std::move(arguments), *this, builtin.name, demand};
-    result = builtin.run(call);
+    try {
+      result = builtin.run(call);
+    } catch (const UnknownEncoding& unknown) {
+      throw engines::Undecided{unknown.message()};
+    }
   } else if (callee.kind == Kind::Layout) {
     result = applyLayout(*this, callee, arguments);
   } else {

@@ -38,6 +38,7 @@ Value Interpreter::evaluate(const Expr& expr, const Scope& scope, Demand demand)
   if (demand == Demand::None || onlyConnects(expr) || explorer_.symbolic())
     return compute(expr, scope, demand);
   explorer_.explanation() = {};
+  remark_.clear();
   Value value = compute(expr, scope, demand);
   const bool wanted = demand == Demand::True;
   if (value.isNumber() && value.term.isConstant() && value.term.is(0) == wanted &&
@@ -167,7 +168,8 @@ Value Interpreter::chain(const Expr& expr, std::size_t link, const Value& left, 
       outcome.term.is(demand == Demand::False)) {
     const Expr& leftExpr = link == 1 ? expr.operand(0) : expr.operand(link - 1).operand(0);
     explorer_.explanation() = {
-        .text = explainComparison(*this, leftExpr, left, comparison, right, outcome.term.is(1))};
+        .text = explainComparison(*this, leftExpr, left, comparison, right, outcome.term.is(1)) +
+ (remark_.empty() ? "" : ": " + remark_)};
   }
   if (link + 1 == expr.operands.size()) return outcome;
   return either(

@@ -97,6 +97,8 @@ class Interpreter {
   void raiseIf(const Term& condition, Callback<std::string()> message);
   [[noreturn]] void raise(const std::string& message);
   std::string placed(const std::string& message) const;
+  /// Adds to the explanation of the comparison in progress, should it fail.
+  void remark(std::string text) { remark_ = std::move(text); }
   /// Counts a step, and throws Undecided once the time is up.
   void tick();
   /// Whether an `all` that admits no point would make the claim vacuous here.
@@ -162,6 +164,7 @@ class Interpreter {
   View view_;
   ClaimRecord* record_;
   const Span* site_ = nullptr;  // The operation in progress.
+  std::string remark_;
   std::uint32_t steps_ = 0;
   int callDepth_ = 0;
   std::vector<const Code*> calling_;  // Its first callDepth_ entries are the calls in progress.
