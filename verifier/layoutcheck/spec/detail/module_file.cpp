@@ -1,0 +1,206 @@
+#include <layoutcheck/spec/detail/module_file.h>
+
+#include <layoutcheck/support/suggest.h>
+
+#include <fmt/core.h>
+
+#include <unordered_set>
+
+namespace layoutcheck::spec {
+
+ModuleFile::ModuleFile(Source source, Importer& importer)
+    : source_(std::move(source)),
+      importer_(importer),
+      folder_(std::filesystem::path(source_.name()).parent_path()),
+      isSpec_(source_.name().ends_with(".layout")) {
+  Lexer lexer(Span::whole(source_));
+  for (Tokens tokens = lexer.nextStatement(); !tokens.empty(); tokens = lexer.nextStatement()) {
+    const std::size_t index = statements_.size();
+    statements_.push_back({spanOf(source_, tokens), effectsOf(tokens)});
+    Effects& effects = statements_.back().effects;
+    effects.inert |= isSpec_ && tokens[0].is("assert");
+    for (const std::string_view name : effects.binds) bindings_[name].statements.push_back(index);
+    for (const std::string_view name : effects.declaresGlobal) declaredGlobal_.emplace(name, index);
+    if (effects.importsAll) starImports_.push_back(index);
+  }
+  // A function that can bind any name matters only if running the file can call it.
+  for (std::size_t index = 0; index < statements_.size() && !dynamic_; ++index) {
+    if (statements_[index].effects.dynamic && !runnersOf(index).empty()) dynamic_ = index;
+  }
+}
+
+void ModuleFile::distrust(std::string_view name, std::size_t statement, std::string_view why) const {
+  throw Error(statements_[statement].span.locate(),
+              fmt::format("'{}' {}, so what it stands for is not certain", name, why));
+}
+
+// The statements that run code as the file is imported, and can get at what `target` makes.
+std::vector<std::size_t> ModuleFile::runnersOf(std::size_t target) const {
+  std::vector<bool> reaches(statements_.size());
+  std::unordered_set<std::string_view> names;
+  std::vector<std::size_t> runners;
+  const auto add = [&](std::size_t index) {
+    const Effects& effects = statements_[index].effects;
+    reaches[index] = true;
+    names.insert(effects.binds.begin(), effects.binds.end());
+    if (!effects.inert) runners.push_back(index);
+  };
+  add(target);
+  for (std::size_t known = 0; std::exchange(known, names.size()) != names.size();) {
+    for (std::size_t index = 0; index < statements_.size(); ++index) {
+      const std::vector<std::string_view>& mentions = statements_[index].effects.mentions;
+      const auto isReached = [&](std::string_view name) { return names.contains(name); };
+      if (!reaches[index] && std::any_of(mentions.begin(), mentions.end(), isReached)) add(index);
+    }
+  }
+  return runners;
+}
+
+const Block& ModuleFile::parse(Statement& statement) {
+  if (!statement.parsed)
+    statement.parsed = parseStatement(source_, Lexer(statement.span).nextStatement(), syntax_);
+  return *statement.parsed;
+}
+
+void ModuleFile::run(std::size_t index) {
+  Statement& statement = statements_[index];
+  if (statement.failure) throw Error(*statement.failure);
+  if (std::exchange(statement.started, true)) return;
+  try {
+    // With an Explorer of its own, its lists are frozen for all other code.
+    Evaluation& evaluation = evaluations_.emplace_back(importer_.proof(), Interpreter::View{this, index});
+    for (const Stmt* stmt : parse(statement)) evaluation.interpreter.run(*stmt, *this);
+  } catch (const Error& error) {
+    statement.failure = error;
+    throw;
+  } catch (const engines::Undecided&) {
+    statement.started = false;
+    throw;
+  }
+}
+
+std::size_t ModuleFile::soleBinder(std::string_view name, const Binding& binding) {
+  // `import a.b` and `import a.c` bind the same package.
+  const auto importsPackage = [&](std::size_t index) {
+    const Statement& statement = statements_[index];
+    const std::vector<std::string_view>& words = statement.effects.mentions;
+    return statement.effects.inert && words[0] == "import" &&
+           std::find(words.begin(), words.end(), "as") == words.end();
+  };
+  const std::vector<std::size_t>& binders = binding.statements;
+  if (binders.size() > 1 && !std::all_of(binders.begin(), binders.end(), importsPackage)) {
+    distrust(name, binders[1],
+             fmt::format("is bound on line {} and bound or changed again here",
+                         statements_[binders[0]].span.line));
+  }
+  if (!statements_[binders[0]].effects.plain)
+    distrust(name, binders[0], "is not bound by a plain def, assignment or import");
+  return binders[0];
+}
+
+void ModuleFile::requireUnchanged(std::string_view name, std::size_t binder) {
+  for (const std::size_t runner : runnersOf(binder)) {
+    try {
+      if (!statements_[runner].effects.plain) throw Error("");
+      run(runner);
+    } catch (const Error&) {
+      distrust(name, runner, "holds a list that this statement may change");
+    }
+  }
+}
+
+Value ModuleFile::valueOf(std::string_view name, Binding& binding) {
+  const std::size_t binder = binding.statements[0];
+  if (binding.resolving && binding.value.kind != Kind::Unbound) return binding.value;
+  if (binding.resolving) distrust(name, binder, "is imported in a circle");
+  const Override resolving(binding.resolving, true);
+  const Block& block = parse(statements_[binder]);
+  if (block.size() == 1 && block[0]->kind == StmtKind::Import) {
+    // The statement's other names may lead to anything.
+    const auto wanted = std::find_if(block[0]->imports.begin(), block[0]->imports.end(),
+                                     [&](const Import& each) { return each.target->name == name; });
+    try {
+      binding.value = import(*wanted);
+    } catch (const Error& error) {
+      if (error.location().known()) throw;
+      throw Error(wanted->target->span.locate(), error.message());
+    }
+  } else {
+    run(binder);
+  }
+  if (binding.value.kind == Kind::Unbound) distrust(name, binder, "is read before it is bound");
+  if (holdsList(binding.value)) requireUnchanged(name, binder);
+  return binding.value;
+}
+
+Value ModuleFile::fromStarImports(std::string_view name, std::size_t first) {
+  for (auto star = starImports_.rbegin(); star != starImports_.rend() && *star >= first; ++star) {
+    Statement& statement = statements_[*star];
+    if (statement.effects.plain && statement.effects.inert) {
+      const Import& all = parse(statement)[0]->imports[0];
+      if (all.dots == 0 && all.module == "layout_check") {
+        if (Value ours = findVocabulary(name); ours.kind != Kind::Unbound) return ours;
+        continue;
+      }
+      ModuleFile* from = importer_.fileOf(all, folder_);
+      if (from && from->starImports_.empty() && !from->dynamic_ && !from->declaredGlobal_.contains(name)) {
+        if (!from->binds(name)) continue;
+        if (!from->binds("__all__") && !name.starts_with('_')) return from->member(name);
+      }
+    }
+    distrust(name, *star, "may come from this 'import *'");
+  }
+  return {};
+}
+
+Value ModuleFile::resolve(std::string_view name, std::size_t horizon) {
+  const std::lock_guard lock(importer_.mutex());
+  checkStack();
+  const auto found = bindings_.find(name);
+  Binding* binding = found == bindings_.end() ? nullptr : &found->second;
+  if (binding && binding->statements[0] > horizon)
+    distrust(name, horizon, "is read before it is bound");
+  if (binding && binding->trusted) return binding->value;
+  if (dynamic_) distrust(name, *dynamic_, "may be rebound through this statement");
+  if (declaredGlobal_.contains(name))
+    distrust(name, declaredGlobal_[name], "is declared 'global' in this statement");
+  const std::size_t first = binding ? soleBinder(name, *binding) : 0;
+  Value starred = fromStarImports(name, first);
+  if (starred.kind != Kind::Unbound) {
+    if (binding || starImports_.back() > horizon || holdsList(starred))
+      distrust(name, starImports_.back(), "may come from this 'import *'");
+    return starred;
+  }
+  if (!binding) return {};
+  const bool outermost = !binding->resolving;
+  Value value = valueOf(name, *binding);
+  binding->trusted = outermost;
+  return value;
+}
+
+Value ModuleFile::member(std::string_view name) {
+  Value value = resolve(name, SIZE_MAX);
+  if (value.kind != Kind::Unbound) return value;
+  std::vector<std::string> bound;
+  for (const auto& entry : bindings_) bound.emplace_back(entry.first);
+  std::sort(bound.begin(), bound.end());
+  throw Error(fmt::format("{} has no '{}'{}", source_.name(), name, didYouMean(name, bound)));
+}
+
+Value ModuleFile::find(std::string_view name, const Interpreter& reader) {
+  Value value = resolve(name, reader.view().home == this ? reader.view().horizon : SIZE_MAX);
+  if (value.kind == Kind::Unbound && isSpec_) value = findVocabulary(name);
+  return value.kind == Kind::Unbound ? findPythonName(name) : value;
+}
+
+std::vector<std::string> ModuleFile::names() const {
+  std::vector<std::string> all = namesOf(pythonBuiltins());
+  for (const auto& entry : bindings_) all.emplace_back(entry.first);
+  return all;
+}
+
+void ModuleFile::assign(std::string_view name, Value value) { bindings_.at(name).value = std::move(value); }
+
+Value ModuleFile::import(const Import& import) { return importer_.import(import, folder_); }
+
+}  // namespace layoutcheck::spec
