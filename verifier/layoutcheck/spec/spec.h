@@ -45,7 +45,9 @@ struct ClaimRecord {
 
   /// The queries that decided it, as SMT-LIB 2.
   std::vector<std::string> queries = {};
+  /// Right or wrong. One whose map raises has no plan, and only sets `calledMatmul`.
   std::vector<MatmulPlan> matmuls = {};
+  bool calledMatmul = false;
   /// The last of equal, injective, bijective, covers and inverse that it called on plain shapes,
   /// and that one's functions, if their grids have at most 2^18 points.
   std::string mapClaim = {};
@@ -76,6 +78,10 @@ class Spec {
 
   /// The layout that a top-level name, or an expression such as "mfma.A", stands for. Throws Error.
   SpecLayout layout(const std::string& expression) const;
+  /// The value of an expression, as a Python literal. Throws Error.
+  std::string repr(const std::string& expression) const;
+  /// An index function's value at each point of a grid, last coordinate fastest. Throws Error.
+  std::vector<Coordinates> values(const std::string& function, const Shape& shape) const;
 
  private:
   std::shared_ptr<spec::Program> program_;

@@ -35,6 +35,7 @@ class Solver {
 
   bool onlySmt() const { return options_.engine == EngineChoice::Smt; }
   const Deadline& deadline() const { return deadline_; }
+  void restartClock() { deadline_ = Deadline::in(options_.timeoutSeconds); }
   /// Throws Undecided once the time is up.
   void checkTime() const;
 

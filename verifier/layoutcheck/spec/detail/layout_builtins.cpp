@@ -56,7 +56,7 @@ Layout layoutThroughUnits(const claims::IndexMap& f, const Dims& inputs) {
   Bases bases;
   int threadBit = 0;
   for (const Dim& input : inputs) {
-    auto& rows = bases.emplace_back(input.name.text(), std::vector<Coordinates>()).second;
+    auto& rows = bases.emplace_back(input.name.str(), std::vector<Coordinates>()).second;
     for (int bit = 0; bit < input.bits; ++bit) {
       const Terms unit = input.name == kRegister ? Terms{0, Integer(1) << bit}
                                                  : Terms{Integer(1) << threadBit++, 0};

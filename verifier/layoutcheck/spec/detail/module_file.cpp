@@ -29,8 +29,8 @@ ModuleFile::ModuleFile(Source source, Importer& importer)
   }
 }
 
-void ModuleFile::distrust(std::string_view name, std::size_t statement, std::string_view why) const {
-  throw Error(statements_[statement].span.locate(),
+Error ModuleFile::distrust(std::string_view name, std::size_t statement, std::string_view why) const {
+  return Error(statements_[statement].span.locate(),
               fmt::format("'{}' {}, so what it stands for is not certain", name, why));
 }
 
@@ -89,30 +89,40 @@ std::size_t ModuleFile::soleBinder(std::string_view name, const Binding& binding
   };
   const std::vector<std::size_t>& binders = binding.statements;
   if (binders.size() > 1 && !std::all_of(binders.begin(), binders.end(), importsPackage)) {
-    distrust(name, binders[1],
+    throw distrust(name, binders[1],
              fmt::format("is bound on line {} and bound or changed again here",
                          statements_[binders[0]].span.line));
   }
   if (!statements_[binders[0]].effects.plain)
-    distrust(name, binders[0], "is not bound by a plain def, assignment or import");
+    throw distrust(name, binders[0], "is not bound by a plain def, assignment or import");
   return binders[0];
 }
 
 void ModuleFile::requireUnchanged(std::string_view name, std::size_t binder) {
-  for (const std::size_t runner : runnersOf(binder)) {
+  const std::vector<std::size_t> runners = runnersOf(binder);
+  const auto changesNothing = [&](std::size_t runner) {
     try {
-      if (!statements_[runner].effects.plain) throw Error("");
-      run(runner);
+      if (statements_[runner].effects.plain) run(runner);
+      return statements_[runner].effects.plain;
     } catch (const Error&) {
-      distrust(name, runner, "holds a list that this statement may change");
+      return false;
     }
+  };
+  const auto suspect = std::find_if_not(runners.begin(), runners.end(), changesNothing);
+  if (suspect == runners.end()) return;
+  const Error error = distrust(name, *suspect, "holds a list that this statement may change");
+  // Some of these have been computed from the stale list.
+  for (const std::size_t runner : runners) {
+    statements_[runner].failure = error;
+    for (const std::string_view bound : statements_[runner].effects.binds) bindings_[bound].trusted = false;
   }
+  throw Error(error);
 }
 
 Value ModuleFile::valueOf(std::string_view name, Binding& binding) {
   const std::size_t binder = binding.statements[0];
   if (binding.resolving && binding.value.kind != Kind::Unbound) return binding.value;
-  if (binding.resolving) distrust(name, binder, "is imported in a circle");
+  if (binding.resolving) throw distrust(name, binder, "is imported in a circle");
   const Override resolving(binding.resolving, true);
   const Block& block = parse(statements_[binder]);
   if (block.size() == 1 && block[0]->kind == StmtKind::Import) {
@@ -128,7 +138,7 @@ Value ModuleFile::valueOf(std::string_view name, Binding& binding) {
   } else {
     run(binder);
   }
-  if (binding.value.kind == Kind::Unbound) distrust(name, binder, "is read before it is bound");
+  if (binding.value.kind == Kind::Unbound) throw distrust(name, binder, "is read before it is bound");
   if (holdsList(binding.value)) requireUnchanged(name, binder);
   return binding.value;
 }
@@ -148,7 +158,7 @@ Value ModuleFile::fromStarImports(std::string_view name, std::size_t first) {
         if (!from->binds("__all__") && !name.starts_with('_')) return from->member(name);
       }
     }
-    distrust(name, *star, "may come from this 'import *'");
+    throw distrust(name, *star, "may come from this 'import *'");
   }
   return {};
 }
@@ -159,16 +169,16 @@ Value ModuleFile::resolve(std::string_view name, std::size_t horizon) {
   const auto found = bindings_.find(name);
   Binding* binding = found == bindings_.end() ? nullptr : &found->second;
   if (binding && binding->statements[0] > horizon)
-    distrust(name, horizon, "is read before it is bound");
+    throw distrust(name, horizon, "is read before it is bound");
   if (binding && binding->trusted) return binding->value;
-  if (dynamic_) distrust(name, *dynamic_, "may be rebound through this statement");
+  if (dynamic_) throw distrust(name, *dynamic_, "may be rebound through this statement");
   if (declaredGlobal_.contains(name))
-    distrust(name, declaredGlobal_[name], "is declared 'global' in this statement");
+    throw distrust(name, declaredGlobal_[name], "is declared 'global' in this statement");
   const std::size_t first = binding ? soleBinder(name, *binding) : 0;
   Value starred = fromStarImports(name, first);
   if (starred.kind != Kind::Unbound) {
     if (binding || starImports_.back() > horizon || holdsList(starred))
-      distrust(name, starImports_.back(), "may come from this 'import *'");
+      throw distrust(name, starImports_.back(), "may come from this 'import *'");
     return starred;
   }
   if (!binding) return {};

@@ -53,7 +53,7 @@ class ModuleFile : public Globals {
   std::size_t soleBinder(std::string_view name, const Binding& binding);
   Value fromStarImports(std::string_view name, std::size_t first);
   void requireUnchanged(std::string_view name, std::size_t binder);
-  [[noreturn]] void distrust(std::string_view name, std::size_t statement, std::string_view why) const;
+  Error distrust(std::string_view name, std::size_t statement, std::string_view why) const;
 
   Source source_;
   Importer& importer_;

@@ -1,0 +1,145 @@
+#include "cli/check_options.h"
+
+#include <fmt/core.h>
+#include <pthread.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <thread>
+
+#include "report/junit.h"
+#include "report/results.h"
+#include "report/sarif.h"
+
+namespace layoutcheck::cli {
+namespace {
+
+// Writes each query as STEM-LINE-N.smt2, where N counts the queries of that name and line.
+class QueryFolder {
+ public:
+  explicit QueryFolder(std::filesystem::path folder) : folder_(std::move(folder)) {
+    std::filesystem::create_directories(folder_);
+  }
+
+  void write(const Result& result, const std::vector<std::string>& queries) {
+    const std::string stem = fmt::format(
+        "{}-{}", std::filesystem::path(result.location.file).stem().string(), result.location.line);
+    const std::lock_guard lock(mutex_);
+    for (const std::string& query : queries) {
+      const std::filesystem::path path = folder_ / fmt::format("{}-{}.smt2", stem, ++counts_[stem]);
+      if (!(std::ofstream(path) << query).flush()) throw Error("cannot write " + path.string());
+    }
+  }
+
+ private:
+  std::filesystem::path folder_;
+  std::mutex mutex_;
+  std::map<std::string, int> counts_;
+};
+
+// Takes Ctrl-C on a thread of its own, since the others may be deep in a solver. Threads that are
+// started later inherit the mask.
+class InterruptWatch {
+ public:
+  explicit InterruptWatch(const std::function<void()>& onInterrupt) {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGINT);
+    sigaddset(&signals_, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &signals_, &before_);
+    thread_ = std::thread([this, onInterrupt] {
+      int signal = 0;
+      sigwait(&signals_, &signal);
+      if (finished_) return;
+      pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);  // A second Ctrl-C ends it at once.
+      try {
+        onInterrupt();
+      } catch (const Error& error) {
+        std::fputs(report::errorText(error).c_str(), stderr);
+      }
+      std::_Exit(128 + signal);
+    });
+  }
+  InterruptWatch(const InterruptWatch&) = delete;
+  InterruptWatch& operator=(const InterruptWatch&) = delete;
+  ~InterruptWatch() {
+    finished_ = true;
+    pthread_kill(thread_.native_handle(), SIGINT);
+    thread_.join();
+    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+  }
+
+ private:
+  sigset_t signals_{};
+  sigset_t before_{};
+  std::atomic<bool> finished_ = false;
+  std::thread thread_;
+};
+
+std::string formatted(const Report& report, const CheckOptions& options) {
+  if (options.format == "json") return report::reportJson(report);
+  if (options.format == "junit") return report::reportJunit(report);
+  if (options.format == "sarif") return report::reportSarif(report);
+  return report::reportText(report, {useColour(), options.verbose});
+}
+
+}  // namespace
+
+void CheckOptions::declare(Options& options) {
+  options.format(format, {"junit", "sarif"});
+  options.add("--engine", engine, "auto picks the quickest engine, and smt leaves all to Z3")
+      .oneOf({"auto", "smt"});
+  options.add("--timeout", timeout, "For each claim; 60 by default")
+      .valueName("SECONDS")
+      .between(1e-6, 1e9);
+  options.add("-j,--jobs", jobs, "Threads; one a core by default").valueName("N").between(1, 4096);
+  options.add("--emit-smt2", queryFolder, "Write each claim's queries to this folder").valueName("DIR");
+  options.flag("-v,--verbose", verbose, "Also list a dump's proved ops, with their costs");
+}
+
+report::CheckSettings CheckOptions::settings() const {
+  report::CheckSettings made{
+      .spec = {includeFolders, {engine == "smt" ? EngineChoice::Smt : EngineChoice::Auto, timeout}},
+      .jobs = jobs,
+      .costs = verbose || format == "json"};
+  for (const std::string& folder : includeFolders) {
+    if (!std::filesystem::is_directory(folder)) throw Error("-I " + folder + ": no such folder");
+  }
+  made.onProgress = [shown = std::size_t{0}](std::size_t done, std::size_t all) mutable {
+    if (std::exchange(shown, 100 * done / all) != 100 * done / all)
+      showProgress(fmt::format("{} of {}", done, all));
+  };
+  if (queryFolder.empty()) return made;
+  made.record.keepQueries = true;
+  made.onClaim = [folder = std::make_shared<QueryFolder>(queryFolder)](
+                     const Result& result, std::size_t, const ClaimRecord& record) {
+    folder->write(result, record.queries);
+  };
+  return made;
+}
+
+int CheckOptions::run(report::CheckSettings settings,
+                      const std::function<void(report::Checking&)>& fill) const {
+  report::Checking checking(std::move(settings));
+  {
+    const InterruptWatch watch([&] {
+      Report known = checking.report();
+      known.results.push_back({.name = "the run", .message = "interrupted"});
+      showProgress("");
+      print(formatted(known, *this));
+    });
+    fill(checking);
+    checking.run();
+  }
+  Report report = checking.report();
+  if (report.results.empty()) {
+    report.results.push_back(
+        Result::ofError(Error("nothing to check: no claim in a .layout file, and no layout op in a dump")));
+  }
+  showProgress("");
+  print(formatted(report, *this));
+  return report.exitStatus();
+}
+
+}  // namespace layoutcheck::cli

@@ -1,0 +1,26 @@
+// The options and the output that `check` and `rules` share.
+#pragma once
+
+#include "cli/command.h"
+#include "report/checking.h"
+
+namespace layoutcheck::cli {
+
+struct CheckOptions {
+  std::string format;
+  std::string engine = "auto";
+  double timeout = ProofOptions().timeoutSeconds;
+  int jobs = 0;
+  std::vector<std::string> includeFolders;
+  std::string queryFolder;
+  bool verbose = false;
+
+  void declare(Options& options);
+  report::CheckSettings settings() const;
+
+  /// Lets `fill` add what is to be checked, checks it, prints the report and gives the exit status.
+  /// On Ctrl-C it prints what is known so far, and ends the process.
+  int run(report::CheckSettings settings, const std::function<void(report::Checking&)>& fill) const;
+};
+
+}  // namespace layoutcheck::cli
