@@ -8,7 +8,8 @@ class CheckCommand : public Command {
   void declare(Options& options) override {
     options.add("PATH", paths_, "Specs, Triton dumps, pass logs or folders; - is standard input")
         .required();
-    options.add("-I", options_.includeFolders, "Look for imports in this folder too").valueName("DIR");
+    options.add("-I", options_.includeFolders, "Look for imports in this folder too")
+        .valueName("DIR");
     options_.declare(options);
   }
 
@@ -23,7 +24,8 @@ class CheckCommand : public Command {
   CheckOptions options_;
 };
 
-const Registration<CheckCommand> kCheck("check", "Decide the claims of specs, and the ops of Triton dumps");
+const Registration<CheckCommand> kCheck("check",
+                                        "Decide the claims of specs, and the ops of Triton dumps");
 
 }  // namespace
 }  // namespace layoutcheck::cli

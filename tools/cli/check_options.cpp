@@ -94,7 +94,8 @@ void CheckOptions::declare(Options& options) {
       .valueName("SECONDS")
       .between(1e-6, 1e9);
   options.add("-j,--jobs", jobs, "Threads; one a core by default").valueName("N").between(1, 4096);
-  options.add("--emit-smt2", queryFolder, "Write each claim's queries to this folder").valueName("DIR");
+  options.add("--emit-smt2", queryFolder, "Write each claim's queries to this folder")
+      .valueName("DIR");
   options.flag("-v,--verbose", verbose, "Also list a dump's proved ops, with their costs");
 }
 
@@ -134,8 +135,8 @@ int CheckOptions::run(report::CheckSettings settings,
   }
   Report report = checking.report();
   if (report.results.empty()) {
-    report.results.push_back(
-        Result::ofError(Error("nothing to check: no claim in a .layout file, and no layout op in a dump")));
+    report.results.push_back(Result::ofError(
+        Error("nothing to check: no claim in a .layout file, and no layout op in a dump")));
   }
   showProgress("");
   print(formatted(report, *this));

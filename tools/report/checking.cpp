@@ -9,7 +9,9 @@
 namespace layoutcheck::report {
 namespace {
 
-bool isNamedAsDump(std::string_view name) { return name.ends_with(".ttgir") || name.ends_with(".mlir"); }
+bool isNamedAsDump(std::string_view name) {
+  return name.ends_with(".ttgir") || name.ends_with(".mlir");
+}
 
 }  // namespace
 
@@ -24,7 +26,8 @@ std::vector<std::string> findInputs(const std::vector<std::string>& paths) {
     const std::size_t first = files.size();
     for (const auto& entry : std::filesystem::recursive_directory_iterator(path)) {
       const std::string name = entry.path().string();
-      if ((name.ends_with(".layout") || isNamedAsDump(name)) && !entry.is_directory()) files.push_back(name);
+      if ((name.ends_with(".layout") || isNamedAsDump(name)) && !entry.is_directory())
+        files.push_back(name);
     }
     std::sort(files.begin() + first, files.end());
   }

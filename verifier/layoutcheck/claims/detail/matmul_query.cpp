@@ -33,7 +33,8 @@ class SymbolicMap {
     }
     byCell_ = {Terms(extent_.count(), sites[0].thread), Terms(extent_.count(), sites[0].slot)};
     for (auto site = sites.rbegin(); site != sites.rend(); ++site) {
-      const std::int64_t at = extent_.offsetOf({site->cell.block, site->cell.row, site->cell.column});
+      const std::int64_t at =
+          extent_.offsetOf({site->cell.block, site->cell.row, site->cell.column});
       byCell_[0][at] = site->thread;
       byCell_[1][at] = site->slot;
     }
@@ -91,12 +92,18 @@ class MatmulQueries {
     };
     return explorer_.scan(true, body).is(0);
   }
-  bool atEachSite(const SymbolicMap& map, Callback<Term(const Place& cell, const Place& value)> holds) {
-    return always({map.sites()}, [&](const Terms& at) { return holds(map.cell(at[0]), map.value(at[0])); });
+  bool atEachSite(const SymbolicMap& map,
+                  Callback<Term(const Place& cell, const Place& value)> holds) {
+    return always({map.sites()},
+                  [&](const Terms& at) { return holds(map.cell(at[0]), map.value(at[0])); });
   }
 
-  const SymbolicMap& x() const { return maps_.at(plan_.x.shared ? MatmulRole::SharedX : MatmulRole::X); }
-  const SymbolicMap& y() const { return maps_.at(plan_.y.shared ? MatmulRole::SharedY : MatmulRole::Y); }
+  const SymbolicMap& x() const {
+    return maps_.at(plan_.x.shared ? MatmulRole::SharedX : MatmulRole::X);
+  }
+  const SymbolicMap& y() const {
+    return maps_.at(plan_.y.shared ? MatmulRole::SharedY : MatmulRole::Y);
+  }
   // Factors are (block, line, k), whichever matrix they come from.
   static Place factor(Matrix matrix, const Place& element) {
     return matrix == Matrix::A ? element : element.transposed();
@@ -115,9 +122,10 @@ class MatmulQueries {
     const auto sameLine = [](const Place& a, const Place& b) {
       return equal(a.block, b.block) & equal(a.row, b.row);
     };
-    return atEachSite(x(), [&](const Place& cell, const Place&) {
-             return sameLine(xAt(cell), xAt({cell.block, cell.row, 0}));
-           }) &&
+    return atEachSite(x(),
+                      [&](const Place& cell, const Place&) {
+                        return sameLine(xAt(cell), xAt({cell.block, cell.row, 0}));
+                      }) &&
            atEachSite(y(), [&](const Place& cell, const Place&) {
              return sameLine(yAt(cell), yAt({cell.block, 0, cell.column}));
            });
@@ -177,7 +185,8 @@ class MatmulQueries {
         return factor(matrix, maps_.at(role).valueAt(group)) == grouped(factor(matrix, value));
       });
     };
-    return fit(x(), plan_.x.matrix, MatmulRole::ScaleX) && fit(y(), plan_.y.matrix, MatmulRole::ScaleY);
+    return fit(x(), plan_.x.matrix, MatmulRole::ScaleX) &&
+           fit(y(), plan_.y.matrix, MatmulRole::ScaleY);
   }
 
   bool results() {

@@ -123,9 +123,9 @@ Builtins methodsOf(const Value& owner) {
 Value instructionAttribute(const Instruction& instruction, std::string_view name) {
   if (name == "name") return Value::text(instruction.name);
   const std::pair<std::string_view, int> sizes[] = {
-      {"m", instruction.m},           {"n", instruction.n},
-      {"k", instruction.k},           {"blocks", instruction.blocks},
-      {"lanes", instruction.lanes},   {"threads", instruction.threads}};
+      {"m", instruction.m},         {"n", instruction.n},
+      {"k", instruction.k},         {"blocks", instruction.blocks},
+      {"lanes", instruction.lanes}, {"threads", instruction.threads}};
   for (const auto& [known, size] : sizes) {
     if (name == known) return Value::integer(size);
   }

@@ -20,8 +20,9 @@ BuiltinTable tableOf(std::initializer_list<Builtins> groups) {
 }
 
 const BuiltinTable& vocabulary() {
-  static const BuiltinTable table = tableOf({indexClaimBuiltins(), matmulBuiltins(), layoutBuiltins(),
-                                             encodingBuiltins(), transformBuiltins()});
+  static const BuiltinTable table =
+      tableOf({indexClaimBuiltins(), matmulBuiltins(), layoutBuiltins(), encodingBuiltins(),
+               transformBuiltins()});
   return table;
 }
 
@@ -108,7 +109,8 @@ std::int64_t Call::integer(const Value& value) const {
 
 int Call::smallInteger(const Value& value) const {
   const std::int64_t number = integer(value);
-  if (!std::in_range<int>(number)) throw Error(fmt::format("{} is too large for {}()", number, name));
+  if (!std::in_range<int>(number))
+    throw Error(fmt::format("{} is too large for {}()", number, name));
   return static_cast<int>(number);
 }
 
@@ -204,10 +206,11 @@ void requireAgreement(bool bySolver, bool directly) {
 
 void refuseMissingBuiltin(std::string_view name) {
   for (const std::string_view missing :
-       {"bin",  "bytes", "callable", "chr",   "complex", "dict",    "eval",  "exec",
-        "filter", "float", "format", "frozenset", "getattr", "globals", "hasattr", "hash",
-        "hex",  "id",    "input",    "iter",  "locals",  "next",    "object", "open",
-        "ord",  "print", "round",    "set",   "setattr", "slice",   "type",  "__import__"}) {
+       {"bin",     "bytes",  "callable", "chr",       "complex",   "dict",    "eval",
+        "exec",    "filter", "float",    "format",    "frozenset", "getattr", "globals",
+        "hasattr", "hash",   "hex",      "id",        "input",     "iter",    "locals",
+        "next",    "object", "open",     "ord",       "print",     "round",   "set",
+        "setattr", "slice",  "type",     "__import__"}) {
     if (name == missing) unsupported(fmt::format("Python's {}()", name));
   }
 }

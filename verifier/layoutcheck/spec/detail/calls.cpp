@@ -137,7 +137,8 @@ Value Interpreter::callFunction(const Function& function, Arguments arguments, D
     explorer_.fixVariables(kFewRecursivePoints, "");
     if (callDepth_ > kMaxSymbolicCallDepth) throw Error("the recursion depends on a variable");
   }
-  if (callDepth_ > kMaxCallDepth) throw Error(fmt::format("calls nest over {} deep", kMaxCallDepth));
+  if (callDepth_ > kMaxCallDepth)
+    throw Error(fmt::format("calls nest over {} deep", kMaxCallDepth));
   calling_.resize(callDepth_ - 1);
   calling_.push_back(&code);
 

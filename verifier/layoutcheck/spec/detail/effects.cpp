@@ -65,7 +65,8 @@ class EffectReader {
       const bool member = at > 0 && line[at - 1].is(".");
       const bool bare = at + 2 < line.size() && line[at + 1].is("(") && line[at + 2].is(")");
       if (member ? isAnyOf(token, {"modules", "__globals__", "f_globals"})
-                 : isAnyOf(token, {"globals", "exec", "setattr"}) || (bare && isAnyOf(token, {"vars", "locals"})))
+                 : isAnyOf(token, {"globals", "exec", "setattr"}) ||
+                       (bare && isAnyOf(token, {"vars", "locals"})))
         effects_.dynamic = true;
       if (!member) (global ? effects_.declaresGlobal : effects_.mentions).push_back(token.text);
     }
@@ -99,14 +100,16 @@ class EffectReader {
     const std::size_t colon = findToken(line, ":");
     if (colon == line.size() || colon == 0) return line;
     const bool soft = isAnyOf(line[0], {"match", "case"}) && colon > 1 && !line[1].is("=");
-    if (!soft && !isAnyOf(line[0], {"if", "elif", "else", "for", "while", "try", "except", "finally", "with"}))
+    if (!soft && !isAnyOf(line[0], {"if", "elif", "else", "for", "while", "try", "except",
+                                    "finally", "with"}))
       return line;
     effects_.plain = false;
     const Line header = line.first(colon);
     const bool hasLambda = findToken(header, "lambda") < colon;
     if (line[0].is("case") || hasLambda) bindDubiously(hasLambda ? line : header);
     if (line[0].is("for")) bindDubiously(header.first(findToken(header, "in")));
-    const auto as = std::find_if(header.begin(), header.end(), [](const Token& t) { return t.is("as"); });
+    const auto as =
+        std::find_if(header.begin(), header.end(), [](const Token& t) { return t.is("as"); });
     bindDubiously({as, header.end()});
     return line.subspan(colon + 1);
   }
@@ -129,13 +132,16 @@ class EffectReader {
 
   void readTarget(Line target) {
     for (std::size_t at = 0; at < target.size(); ++at) {
-      const bool follows = at > 0 && (target[at - 1].kind == TokenKind::Name || target[at - 1].closes());
+      const bool follows =
+          at > 0 && (target[at - 1].kind == TokenKind::Name || target[at - 1].closes());
       if (target[at].is(".")) {
         effects_.plain = false;
         ++at;
       } else if (target[at].opens() && follows) {
         effects_.plain = false;
-        at += findOutsideBrackets(target.subspan(at + 1), [](const Token& t) { return t.closes(); }) + 1;
+        at +=
+            findOutsideBrackets(target.subspan(at + 1), [](const Token& t) { return t.closes(); }) +
+            1;
       } else if (target[at].kind == TokenKind::Name) {
         effects_.binds.push_back(target[at].text);
       }

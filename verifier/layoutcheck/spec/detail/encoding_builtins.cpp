@@ -30,8 +30,8 @@ Value triton(Call& call) {
 }
 
 Value blocked(Call& call) {
-  const auto [size, threads, warps, order, shape, cga] =
-      call.take({"size_per_thread", "threads_per_warp", "warps_per_cta", "order", "shape", "cga"}, 4);
+  const auto [size, threads, warps, order, shape, cga] = call.take(
+      {"size_per_thread", "threads_per_warp", "warps_per_cta", "order", "shape", "cga"}, 4);
   return made(call,
               BlockedEncoding{call.integers(size), call.integers(threads), call.integers(warps),
                               call.integers(order), rowsOr(call, cga)},
@@ -66,7 +66,8 @@ Value amdMfma(Call& call) {
 
 Value amdWmma(Call& call) {
   const auto [version, warps, shape, transposed, tiles, tile, cga] = call.take(
-      {"version", "warps_per_cta", "shape", "transposed", "tiles_per_warp", "instr_shape", "cga"}, 2);
+      {"version", "warps_per_cta", "shape", "transposed", "tiles_per_warp", "instr_shape", "cga"},
+      2);
   return made(call,
               AmdWmmaEncoding{.version = call.integer(version),
                               .transposed = integerOr(call, transposed, 0) != 0,
@@ -79,9 +80,9 @@ Value amdWmma(Call& call) {
 
 Value dotOperand(Call& call) {
   const auto [index, parent, width, shape] = call.take({"op_idx", "parent", "k_width", "shape"}, 2);
-  return made(call,
-              DotOperandEncoding{call.integer(index), encodingOf(parent), integerOr(call, width, 0)},
-              shape);
+  return made(
+      call, DotOperandEncoding{call.integer(index), encodingOf(parent), integerOr(call, width, 0)},
+      shape);
 }
 
 template <class Parameters>
@@ -97,12 +98,12 @@ Value phased(Call& call) {
 Value nvmmaShared(Call& call) {
   const auto [bytes, bits, shape, transposed, padded, cga] =
       call.take({"swizzle_bytes", "element_bits", "shape", "transposed", "fp4_padded", "cga"}, 2);
-  return made(call,
-              NvmmaSharedEncoding{call.integer(bytes), integerOr(call, transposed, 0) != 0,
-                                  call.integer(bits), integerOr(call, padded, 0) != 0,
-                                  shape.given() ? std::ssize(call.integers(shape)) : 2,
-                                  rowsOr(call, cga)},
-              shape);
+  return made(
+      call,
+      NvmmaSharedEncoding{call.integer(bytes), integerOr(call, transposed, 0) != 0,
+                          call.integer(bits), integerOr(call, padded, 0) != 0,
+                          shape.given() ? std::ssize(call.integers(shape)) : 2, rowsOr(call, cga)},
+      shape);
 }
 
 Value sharedLinear(Call& call) {
@@ -148,7 +149,8 @@ Value encodingValue(const Encoding& encoding, Shape shape, const EncodingContext
 
 const Encoding& encodingOf(const Value& value) {
   if (value.kind != Kind::Layout || !unbox<SpecLayout>(value).encoding)
-    throw Error("an encoding's parameters are needed here: make it with triton(), blocked() or their like");
+    throw Error(
+        "an encoding's parameters are needed here: make it with triton(), blocked() or their like");
   return *unbox<SpecLayout>(value).encoding;
 }
 

@@ -43,9 +43,10 @@ Value Interpreter::evaluate(const Expr& expr, const Scope& scope, Demand demand)
   const bool wanted = demand == Demand::True;
   if (value.isNumber() && value.term.isConstant() && value.term.is(0) == wanted &&
       explorer_.explanation().text.empty() && expr.kind != ExprKind::Bool) {
-    explorer_.explanation().text =
-        expr.span.quoted() + " is " +
-        (value.kind != Kind::Bool ? briefOf(*this, value) : wanted ? "false" : "true");
+    explorer_.explanation().text = expr.span.quoted() + " is " +
+                                   (value.kind != Kind::Bool ? briefOf(*this, value)
+                                    : wanted                 ? "false"
+                                                             : "true");
   }
   return value;
 }
@@ -114,7 +115,8 @@ Value Interpreter::compute(const Expr& expr, const Scope& scope, Demand demand) 
     case ExprKind::Subscript: {
       const Value container = operand(0);
       const bool sliced = expr.operand(1).kind == ExprKind::Slice;
-      const Values index = sliced ? evaluateAll(expr.operand(1).operands, scope) : Values{operand(1)};
+      const Values index =
+          sliced ? evaluateAll(expr.operand(1).operands, scope) : Values{operand(1)};
       site_ = &expr.span;
       return sliced ? slice(*this, container, index[0], index[1], index[2])
                     : subscript(*this, container, index[0]);
@@ -164,12 +166,11 @@ Value Interpreter::chain(const Expr& expr, std::size_t link, const Value& left, 
   const Value right = evaluate(comparison.operand(0), scope);
   site_ = &expr.span;
   Value outcome = Value::boolean(compare(*this, comparison.name, left, right));
-  if (demand != Demand::None && !explorer_.symbolic() &&
-      outcome.term.is(demand == Demand::False)) {
+  if (demand != Demand::None && !explorer_.symbolic() && outcome.term.is(demand == Demand::False)) {
     const Expr& leftExpr = link == 1 ? expr.operand(0) : expr.operand(link - 1).operand(0);
     explorer_.explanation() = {
         .text = explainComparison(*this, leftExpr, left, comparison, right, outcome.term.is(1)) +
- (remark_.empty() ? "" : ": " + remark_)};
+                (remark_.empty() ? "" : ": " + remark_)};
   }
   if (link + 1 == expr.operands.size()) return outcome;
   return either(

@@ -21,7 +21,8 @@ std::vector<std::string> modulesIn(const std::vector<fs::path>& roots) {
   std::vector<std::string> names;
   for (const fs::path& root : roots) {
     std::error_code unreadable;
-    for (const fs::directory_entry& entry : fs::directory_iterator(root.empty() ? "." : root, unreadable)) {
+    for (const fs::directory_entry& entry :
+         fs::directory_iterator(root.empty() ? "." : root, unreadable)) {
       const fs::path& path = entry.path();
       if (path.extension() == ".py" || path.extension() == ".layout") names.push_back(path.stem());
     }
@@ -60,7 +61,9 @@ ModuleFile* Importer::fileAt(const Place& place) {
 
 bool Importer::exists(const Place& place) {
   return std::any_of(place.roots.begin(), place.roots.end(),
-                     [&](const fs::path& root) { return fs::is_directory(pathOf(root, place.name) / "."); }) ||
+                     [&](const fs::path& root) {
+                       return fs::is_directory(pathOf(root, place.name) / ".");
+                     }) ||
          fileAt(place) || (place.absolute && isLibraryModule(place.name));
 }
 
@@ -114,7 +117,8 @@ bool holdsList(const Value& value) {
     const Object* object = pending.back();
     pending.pop_back();
     if (dynamic_cast<const List*>(object)) return true;
-    if (const auto* function = dynamic_cast<const Function*>(object)) meet(function->scope.frame.get());
+    if (const auto* function = dynamic_cast<const Function*>(object))
+      meet(function->scope.frame.get());
     if (const auto* frame = dynamic_cast<const Frame*>(object)) meet(frame->parent.get());
     for (const Value& item : object->items) meet(item.object.get());
   }

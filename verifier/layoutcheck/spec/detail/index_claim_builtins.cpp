@@ -47,7 +47,8 @@ void recordMaps(const Call& call, std::initializer_list<Domain> domains, const T
     const std::optional<Shape> shape = smallShape(extents);
     const std::optional<Shape> range = smallShape(to);
     if (!shape || !range) return record->maps.clear();
-    TabulatedMap& table = record->maps.emplace_back(map.name, map.parameters, *shape, *range);
+    TabulatedMap& table =
+        record->maps.emplace_back(TabulatedMap{map.name, map.parameters, *shape, *range, {}});
     Coordinates point(shape->size());
     for (bool more = true; more;) {
       table.values.push_back(valueOrNothing(map, point));
@@ -60,7 +61,8 @@ void recordMaps(const Call& call, std::initializer_list<Domain> domains, const T
 
 Value grid(Call& call) {
   Terms extents;
-  for (const Value& extent : call.onlyPositional()) extents.push_back(greatest(call.term(extent), 0));
+  for (const Value& extent : call.onlyPositional())
+    extents.push_back(greatest(call.term(extent), 0));
   return Value::tuple(Value::integers(extents).items(), Kind::Grid);
 }
 

@@ -63,11 +63,12 @@ bool Interpreter::holds(const Expr& claim, Globals& globals) {
   locating([&] { value = evaluate(claim, {&globals}, Demand::True); });
   if (value.kind == Kind::Bool) return value.term.is(1);
   const bool bracketed = claim.kind == ExprKind::Tuple && claim.operands.size() == 2;
-  throw Error(claim.span.locate(),
-              fmt::format("a claim must be True or False, but this is of type {}{}", typeName(value),
-                          bracketed ? "; drop the brackets around the claim and its name"
-                          : value.kind == Kind::Iterator ? "; put all(...) around it"
-                                                         : ""));
+  throw Error(
+      claim.span.locate(),
+      fmt::format("a claim must be True or False, but this is of type {}{}", typeName(value),
+                  bracketed ? "; drop the brackets around the claim and its name"
+                  : value.kind == Kind::Iterator ? "; put all(...) around it"
+                                                 : ""));
 }
 
 std::string Interpreter::placed(const std::string& message) const {

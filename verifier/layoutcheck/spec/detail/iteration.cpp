@@ -215,8 +215,9 @@ Value open(Interpreter& in, const Value& iterable) {
   if (iterable.kind == Kind::Iterator) {
     Iterator& iterator = iterable.as<Iterator>();
     if (!in.explorer().mayChange(iterator.birth) || std::exchange(iterator.used, true)) {
-      throw Error(fmt::format("a {} can be used only once, where it is made; put list(...) around it",
-                              typeName(iterable)));
+      throw Error(
+          fmt::format("a {} can be used only once, where it is made; put list(...) around it",
+                      typeName(iterable)));
     }
     return iterable;
   }
@@ -248,7 +249,8 @@ Term lengthOf(Interpreter& in, const Value& opened) {
     return length;
   }
   const Iterator& iterator = opened.as<Iterator>();
-  if (iterator.code && (iterator.code->clauses.size() > 1 || !iterator.code->clauses[0].filters.empty())) {
+  if (iterator.code &&
+      (iterator.code->clauses.size() > 1 || !iterator.code->clauses[0].filters.empty())) {
     unsupported("a generator with 'if' or several 'for' in zip, enumerate or map",
                 "put list(...) around it");
   }
@@ -268,7 +270,8 @@ void walk(Interpreter& in, Walker& walker, const Value& opened, Callback<void(El
           const Expr* names) {
   checkStack();
   if (isGenerator(opened))
-    return GeneratorWalk(in, walker, opened.as<Iterator>(), !names).clause(0, opened.items()[0], visit);
+    return GeneratorWalk(in, walker, opened.as<Iterator>(), !names)
+        .clause(0, opened.items()[0], visit);
   if (opened.kind == Kind::Grid) {
     Terms point;
     return walkGrid(walker, opened.items(), names, point, visit);

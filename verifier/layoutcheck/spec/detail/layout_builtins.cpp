@@ -83,8 +83,10 @@ Value fragment(Call& call) {
   const int threadBits = Dim::ofSize(Name("threads"), threads).bits;
   const int laneBits = std::min(Dim::ofSize(Name("lanes"), lanes).bits, threadBits);
   const claims::IndexMap f = call.map(function, 0, "f");
-  const Layout layout = layoutThroughUnits(
-      f, {Dim::ofSize(kRegister, slots), {kLane, laneBits}, {kWarp, threadBits - laneBits}, {kBlock, 0}});
+  const Layout layout = layoutThroughUnits(f, {Dim::ofSize(kRegister, slots),
+                                               {kLane, laneBits},
+                                               {kWarp, threadBits - laneBits},
+                                               {kBlock, 0}});
   const claims::IndexMap sum{"the XOR of its bases", {}, [&](const Terms& point) {
                                return elementOf(layout, point[0], point[1]);
                              }};

@@ -106,7 +106,8 @@ std::optional<Terms> linearHolder(const Value& owner, const Shape& shape, const 
 Value holder(Call& call) {
   const Value owner = call.onlyPositional()[0];
   Terms point;
-  for (const Value& given : std::span(call.positional).subspan(1)) point.push_back(call.term(given));
+  for (const Value& given : std::span(call.positional).subspan(1))
+    point.push_back(call.term(given));
   const Shape shape = shapeOf(owner);
   if (point.size() != shape.size())
     throw Error(fmt::format("holder() takes {} coordinates, not {}", shape.size(), point.size()));
@@ -191,7 +192,8 @@ Terms combineBases(std::span<const Coordinates> bases, const Term& index, std::s
         maskOfDistance[std::countr_zero(rest) - bit] |= std::int64_t{1} << bit;
     }
     for (const auto& [distance, mask] : maskOfDistance)
-      sum[axis] = sum[axis] ^ (distance >= 0 ? (index & mask) << distance : (index & mask) >> -distance);
+      sum[axis] =
+          sum[axis] ^ (distance >= 0 ? (index & mask) << distance : (index & mask) >> -distance);
   }
   return sum;
 }
@@ -233,7 +235,8 @@ Value layoutAttribute(const Value& layout, std::string_view name) {
   if (name == "threads" || name == "slots") {
     const std::optional<Operand>& operand = unbox<SpecLayout>(layout).operand;
     if (operand) return Value::integer(name == "slots" ? operand->slots : operand->activeThreads);
-    return Value::integer(name == "slots" ? distributed(layout).slots() : distributed(layout).threads());
+    return Value::integer(name == "slots" ? distributed(layout).slots()
+                                          : distributed(layout).threads());
   }
   Value method = findMethod(kLayoutMethods, layout, name);
   if (method.kind != Kind::Unbound) return method;

@@ -88,7 +88,8 @@ Lexer::Indentation Lexer::skipBlankLines() {
 void Lexer::indentTo(Indentation indentation, Tokens& tokens) {
   const Indentation outer = indents_.back();
   if (indentation.columns > outer.columns && indentation.characters > outer.characters) {
-    if (indents_.size() > kMaxNesting) fail(at_, fmt::format("blocks nest over {} deep", kMaxNesting));
+    if (indents_.size() > kMaxNesting)
+      fail(at_, fmt::format("blocks nest over {} deep", kMaxNesting));
     indents_.push_back(indentation);
     tokens.push_back({TokenKind::Indent, line_, {at_, at_}});
   }
@@ -143,7 +144,8 @@ void Lexer::readLine(Tokens& tokens, bool bracketed) {
     const Token& token = tokens.emplace_back(readToken());
     const char* where = token.text.data();
     if (token.opens()) {
-      if (open.size() == kMaxNesting) fail(where, fmt::format("brackets nest over {} deep", kMaxNesting));
+      if (open.size() == kMaxNesting)
+        fail(where, fmt::format("brackets nest over {} deep", kMaxNesting));
       open.push_back(where);
     } else if (token.closes()) {
       if (open.empty()) fail(where, fmt::format("'{}' closes nothing", *where));
@@ -191,7 +193,8 @@ void Lexer::skipString(const char* prefix) {
   const bool raw = letters.find_first_of("rR") != std::string_view::npos;
   const std::string_view quote(at_, peek(1) == peek() && peek(2) == peek() ? 3 : 1);
   for (at_ += quote.size(); !std::string_view(at_, end()).starts_with(quote);) {
-    if (at_ == end() || (peek() == '\n' && quote.size() == 1)) fail(prefix, "this string never ends");
+    if (at_ == end() || (peek() == '\n' && quote.size() == 1))
+      fail(prefix, "this string never ends");
     if (formatted && peek() == '{' && peek(1) != '{') {
       skipField();
       continue;

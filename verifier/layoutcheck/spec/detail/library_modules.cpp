@@ -22,7 +22,8 @@ Value partial(Call& call) {
 
 Value cache(Call& call) {
   const Value given = call.take({""})[0];
-  auto cached = std::make_shared<Function>(call.ofKind(given, Kind::Function, "a function").as<Function>());
+  auto cached =
+      std::make_shared<Function>(call.ofKind(given, Kind::Function, "a function").as<Function>());
   if (cached->scope.frame) unsupported("caching a function that is inside another");
   cached->cached = true;
   return Value::of(Kind::Function, std::move(cached));
@@ -67,7 +68,8 @@ Value dataType(Call& call) {
   int lanes = 1;
   std::string_view rest(std::from_chars(name.data() + digits, end, bits).ptr, end);
   if (const std::size_t cross = rest.rfind('x'); cross != std::string_view::npos) {
-    if (std::from_chars(rest.data() + cross + 1, end, lanes).ptr == end) rest = rest.substr(0, cross);
+    if (std::from_chars(rest.data() + cross + 1, end, lanes).ptr == end)
+      rest = rest.substr(0, cross);
   }
   const bool known = family == "int" || family == "uint" || family == "float" || family == "bfloat";
   if (!known || bits <= 0 || !(rest.empty() || (family == "float" && rest.starts_with("_e"))))
@@ -79,7 +81,10 @@ constexpr Builtin kFunctools[] = {{"partial", partial}, {"cache", cache}, {"lru_
 constexpr Builtin kMath[] = {{"prod", product}, {"gcd", greatestCommonDivisor}};
 constexpr Builtin kTvm[] = {
     {"convert", [](Call& call) { return call.take({"value"})[0]; }},
-    {"const", [](Call& call) { return call.take({"value", "dtype"}, 1)[0]; }},
+    {"const",
+     [](Call& call) {
+       return call.take({"value", "dtype"}, 1)[0];
+     }},
     {"DataType", dataType},
 };
 

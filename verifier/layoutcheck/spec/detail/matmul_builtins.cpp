@@ -10,7 +10,8 @@ namespace {
 Value load(Call& call) {
   const auto [matrix, function, scales] = call.take({"matrix", "f", "scales"}, 2);
   if (call.text(matrix) != "A" && matrix.string() != "B")
-    throw Error(fmt::format(R"({}() takes the matrix "A" or "B", not "{}")", call.name, matrix.string()));
+    throw Error(
+        fmt::format(R"({}() takes the matrix "A" or "B", not "{}")", call.name, matrix.string()));
   return record("load",
                 {{"matrix", matrix},
                  {"shared", Value::boolean(call.name == "shared")},
@@ -63,7 +64,8 @@ class PlanBuilder {
     try {
       element = map({thread, slot});
     } catch (const claims::Raised&) {
-      explorer.explanation().point = {{"thread", std::int64_t{thread}}, {"slot", std::int64_t{slot}}};
+      explorer.explanation().point = {{"thread", std::int64_t{thread}},
+                                      {"slot", std::int64_t{slot}}};
       throw;
     }
     // Any coordinate this far out is out of bounds.
@@ -87,7 +89,8 @@ Value matmulClaim(Call& call) {
   if (record) record->calledMatmul = true;
   if (record || explorer.wantsQueries()) requirePlainRun(explorer, "matmul");
 
-  MatmulPlan plan{unbox<Instruction>(call.ofKind(instruction, Kind::Instruction, "an instruction"))};
+  MatmulPlan plan{
+      unbox<Instruction>(call.ofKind(instruction, Kind::Instruction, "an instruction"))};
   plan.selector = selector.given() ? call.smallInteger(selector) : 0;
   PlanBuilder builder(call, plan.instruction, plan.selector);
   plan.x = builder.operand(x, true);

@@ -15,7 +15,8 @@ bool mayChangeInRun(Interpreter& in, const Value& value) {
 }
 
 bool sameObject(const Value& a, const Value& b) {
-  return a.kind == b.kind && (a.object == b.object || (a.kind == Kind::Text && a.string() == b.string()));
+  return a.kind == b.kind &&
+         (a.object == b.object || (a.kind == Kind::Text && a.string() == b.string()));
 }
 
 bool haveLikeItems(const Value& a, const Value& b) {
@@ -40,7 +41,8 @@ std::optional<Value> pickByColumns(Interpreter& in, const std::vector<const Valu
   }
   if (first.isNumber()) return std::nullopt;
   if (every([&](const Value& row) { return sameObject(row, first); })) return first;
-  if (!every([&](const Value& row) { return haveLikeItems(row, first) && !mayChangeInRun(in, row); }))
+  if (!every(
+          [&](const Value& row) { return haveLikeItems(row, first) && !mayChangeInRun(in, row); }))
     return std::nullopt;
   Values columns;
   for (std::size_t column = 0; column < first.items().size(); ++column) {
@@ -94,7 +96,8 @@ Value pick(Interpreter& in, const Values& items, const Term& index) {
     if (std::optional<Value> picked = pickByColumns(in, rows, index)) return *picked;
   }
   const bool inside = index.low() >= 0 && index.high() <= last;
-  return items[in.explorer().concretize(inside ? index : greatest(least(index, last), 0)).toInt64()];
+  return items
+      [in.explorer().concretize(inside ? index : greatest(least(index, last), 0)).toInt64()];
 }
 
 }  // namespace layoutcheck::spec

@@ -29,9 +29,10 @@ ModuleFile::ModuleFile(Source source, Importer& importer)
   }
 }
 
-Error ModuleFile::distrust(std::string_view name, std::size_t statement, std::string_view why) const {
+Error ModuleFile::distrust(std::string_view name, std::size_t statement,
+                           std::string_view why) const {
   return Error(statements_[statement].span.locate(),
-              fmt::format("'{}' {}, so what it stands for is not certain", name, why));
+               fmt::format("'{}' {}, so what it stands for is not certain", name, why));
 }
 
 // The statements that run code as the file is imported, and can get at what `target` makes.
@@ -68,7 +69,8 @@ void ModuleFile::run(std::size_t index) {
   if (std::exchange(statement.started, true)) return;
   try {
     // With an Explorer of its own, its lists are frozen for all other code.
-    Evaluation& evaluation = evaluations_.emplace_back(importer_.proof(), Interpreter::View{this, index});
+    Evaluation& evaluation =
+        evaluations_.emplace_back(importer_.proof(), Interpreter::View{this, index});
     for (const Stmt* stmt : parse(statement)) evaluation.interpreter.run(*stmt, *this);
   } catch (const Error& error) {
     statement.failure = error;
@@ -90,8 +92,8 @@ std::size_t ModuleFile::soleBinder(std::string_view name, const Binding& binding
   const std::vector<std::size_t>& binders = binding.statements;
   if (binders.size() > 1 && !std::all_of(binders.begin(), binders.end(), importsPackage)) {
     throw distrust(name, binders[1],
-             fmt::format("is bound on line {} and bound or changed again here",
-                         statements_[binders[0]].span.line));
+                   fmt::format("is bound on line {} and bound or changed again here",
+                               statements_[binders[0]].span.line));
   }
   if (!statements_[binders[0]].effects.plain)
     throw distrust(name, binders[0], "is not bound by a plain def, assignment or import");
@@ -114,7 +116,8 @@ void ModuleFile::requireUnchanged(std::string_view name, std::size_t binder) {
   // Some of these have been computed from the stale list.
   for (const std::size_t runner : runners) {
     statements_[runner].failure = error;
-    for (const std::string_view bound : statements_[runner].effects.binds) bindings_[bound].trusted = false;
+    for (const std::string_view bound : statements_[runner].effects.binds)
+      bindings_[bound].trusted = false;
   }
   throw Error(error);
 }
@@ -138,7 +141,8 @@ Value ModuleFile::valueOf(std::string_view name, Binding& binding) {
   } else {
     run(binder);
   }
-  if (binding.value.kind == Kind::Unbound) throw distrust(name, binder, "is read before it is bound");
+  if (binding.value.kind == Kind::Unbound)
+    throw distrust(name, binder, "is read before it is bound");
   if (holdsList(binding.value)) requireUnchanged(name, binder);
   return binding.value;
 }
@@ -153,7 +157,8 @@ Value ModuleFile::fromStarImports(std::string_view name, std::size_t first) {
         continue;
       }
       ModuleFile* from = importer_.fileOf(all, folder_);
-      if (from && from->starImports_.empty() && !from->dynamic_ && !from->declaredGlobal_.contains(name)) {
+      if (from && from->starImports_.empty() && !from->dynamic_ &&
+          !from->declaredGlobal_.contains(name)) {
         if (!from->binds(name)) continue;
         if (!from->binds("__all__") && !name.starts_with('_')) return from->member(name);
       }
@@ -209,7 +214,9 @@ std::vector<std::string> ModuleFile::names() const {
   return all;
 }
 
-void ModuleFile::assign(std::string_view name, Value value) { bindings_.at(name).value = std::move(value); }
+void ModuleFile::assign(std::string_view name, Value value) {
+  bindings_.at(name).value = std::move(value);
+}
 
 Value ModuleFile::import(const Import& import) { return importer_.import(import, folder_); }
 

@@ -54,7 +54,8 @@ void refuseOpaque(std::string_view op, const Value& a, const Value& b) {
 
 [[noreturn]] void mismatch(Interpreter& in, std::string_view op, const Value& a, const Value& b) {
   refuseOpaque(op, a, b);
-  in.raise(fmt::format("TypeError: '{}' does not apply to {} and {}", op, typeName(a), typeName(b)));
+  in.raise(
+      fmt::format("TypeError: '{}' does not apply to {} and {}", op, typeName(a), typeName(b)));
 }
 
 // a < b, or a <= b. Sequences are ordered by the first items that differ.

@@ -46,16 +46,16 @@ Expr* Parser::number() {
   const Span start = here();
   std::string digits;
   for (const char c : start.text) digits += static_cast<char>(std::tolower(c & 0x7F));
-  const std::size_t prefix = digits.size() > 1 && digits[0] == '0'
-                                 ? std::string_view("box").find(digits[1])
-                                 : kNowhere;
+  const std::size_t prefix =
+      digits.size() > 1 && digits[0] == '0' ? std::string_view("box").find(digits[1]) : kNowhere;
   const int base = prefix == kNowhere ? 10 : prefix == 0 ? 2 : 8 * static_cast<int>(prefix);
   if (base == 10 && digits.find_first_not_of("0123456789_.e+-j") == kNowhere &&
       digits.find_first_of(".ej") != kNowhere) {
     outside(start, "a float", "only integers can be proved");
   }
-  bool wellFormed = digits.back() != '_' && digits.find("__") == kNowhere &&
-                    std::none_of(start.text.begin(), start.text.end(), [](char c) { return c & 0x80; });
+  bool wellFormed =
+      digits.back() != '_' && digits.find("__") == kNowhere &&
+      std::none_of(start.text.begin(), start.text.end(), [](char c) { return c & 0x80; });
   if (base != 10) digits.erase(0, 2);
   std::erase(digits, '_');
   wellFormed = wellFormed && !digits.empty() &&

@@ -179,7 +179,8 @@ void Parser::declareTarget(const Expr& target, bool inComprehension) {
     int stars = 0;
     for (const Expr* part : target.operands) {
       const bool starred = part->kind == ExprKind::Starred;
-      if (starred && ++stars > 1) throw Error(part->span.locate(), "only one target can have a '*'");
+      if (starred && ++stars > 1)
+        throw Error(part->span.locate(), "only one target can have a '*'");
       declareTarget(starred ? part->operand(0) : *part, inComprehension);
     }
   } else if (target.kind == ExprKind::Attribute) {

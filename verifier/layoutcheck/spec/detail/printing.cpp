@@ -79,7 +79,9 @@ bool isIntegerFormat(std::string_view format) {
 
 std::string reprOf(Interpreter& in, const Value& value) { return Printer(in, true).textOf(value); }
 
-std::string briefOf(Interpreter& in, const Value& value) { return Printer(in, false).textOf(value); }
+std::string briefOf(Interpreter& in, const Value& value) {
+  return Printer(in, false).textOf(value);
+}
 
 std::string strOf(Interpreter& in, const Value& value) {
   return value.kind == Kind::Text ? value.string() : reprOf(in, value);

@@ -26,7 +26,8 @@ bool isLoneClaim(const Tokens& tokens) {
 // Runs `body`, and gives what kept it from ending, if anything did.
 std::optional<Result> failureOf(const Span& span, Callback<void()> body) {
   const auto placed = [&](const Error& error) {
-    return Result::ofError(error.location().known() ? error : Error(span.locate(), error.message()));
+    return Result::ofError(error.location().known() ? error
+                                                    : Error(span.locate(), error.message()));
   };
   try {
     body();
@@ -76,7 +77,8 @@ void Program::runStatement(const Tokens& tokens) {
   }
   explorer_.solver().restartClock();
   const std::optional<Result> failure = failureOf(span, [&] {
-    for (const Stmt* stmt : parseStatement(source_, tokens, syntax_)) interpreter_.run(*stmt, *this);
+    for (const Stmt* stmt : parseStatement(source_, tokens, syntax_))
+      interpreter_.run(*stmt, *this);
   });
   if (failure) addFailure(span, *failure, effectsOf(tokens));
 }
@@ -90,7 +92,8 @@ void Program::addFailure(const Span& span, Result failure, const Effects& effect
 }
 
 void Program::addClaim(const Stmt& claim) {
-  if (entries_.size() >= kMaxClaims) throw Error(fmt::format("loops make over {} claims", kMaxClaims));
+  if (entries_.size() >= kMaxClaims)
+    throw Error(fmt::format("loops make over {} claims", kMaxClaims));
   entries_.push_back({claim.span, &claim});
   explorer_.freeze();
 }
@@ -98,7 +101,8 @@ void Program::addClaim(const Stmt& claim) {
 void Program::setVersion(std::string_view name, Value value) {
   History& history = globals_[name];
   history.rebound = !history.versions.empty();
-  if (history.rebound && history.versions.back().since == entries_.size()) history.versions.pop_back();
+  if (history.rebound && history.versions.back().since == entries_.size())
+    history.versions.pop_back();
   history.versions.push_back({entries_.size(), std::move(value)});
 }
 
@@ -158,13 +162,15 @@ Result Program::examine(std::size_t index, ClaimRecord* record, bool decide) {
   const Entry& entry = entries_.at(index);
   if (entry.failure) return *entry.failure;
   Syntax syntax;
-  claims::Explorer explorer(options_.proof, record && record->keepQueries ? &record->queries : nullptr);
+  claims::Explorer explorer(options_.proof,
+                            record && record->keepQueries ? &record->queries : nullptr);
   Interpreter in(explorer, {this, index}, record);
   Result result;
   std::string name;
   const std::optional<Result> failure = failureOf(entry.span, [&] {
-    const Stmt& claim = entry.claim ? *entry.claim
-                                    : *parseStatement(source_, Lexer(entry.span).nextStatement(), syntax)[0];
+    const Stmt& claim =
+        entry.claim ? *entry.claim
+                    : *parseStatement(source_, Lexer(entry.span).nextStatement(), syntax)[0];
     name = claim.exprs.size() > 1 ? strOf(in, in.valueOf(*claim.exprs[1], *this))
                                   : claim.exprs[0]->span.quoted();
     if (decide) result = explorer.judge([&] { return in.holds(*claim.exprs[0], *this); });
@@ -178,9 +184,12 @@ Result Program::examine(std::size_t index, ClaimRecord* record, bool decide) {
 
 Result Program::describe(std::size_t index) { return examine(index, nullptr, false); }
 
-Result Program::check(std::size_t index, ClaimRecord* record) { return examine(index, record, true); }
+Result Program::check(std::size_t index, ClaimRecord* record) {
+  return examine(index, record, true);
+}
 
-void Program::evaluate(const std::string& expression, Callback<void(Interpreter&, const Value&)> use) {
+void Program::evaluate(const std::string& expression,
+                       Callback<void(Interpreter&, const Value&)> use) {
   const Source text(source_.name() + ":" + expression, expression);
   Syntax syntax;
   claims::Explorer explorer(options_.proof);

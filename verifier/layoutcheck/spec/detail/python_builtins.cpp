@@ -36,7 +36,8 @@ Value extreme(Call& call) {
       bestKey = itemKey;
     } else if (!key.given() && item.kind == Kind::Int && best.kind == Kind::Int &&
                (present & found).is(1)) {
-      bestKey = best = Value::integer((wantsLeast ? logic::least : logic::greatest)(best.term, item.term));
+      bestKey = best =
+          Value::integer((wantsLeast ? logic::least : logic::greatest)(best.term, item.term));
     } else {
       const Term better = compare(in, wantsLeast ? "<" : ">", itemKey, bestKey);
       const Guard guard = in.explorer().branch(present & (!found | better));
@@ -74,7 +75,8 @@ Value length(Call& call) {
   if (value.kind == Kind::Grid) call.wrongType(value, "a sequence");
   if (value.kind == Kind::Iterator) call.in.raise("TypeError: an iterator has no len()");
   const Term count = lengthOf(call.in, open(call.in, value));
-  call.in.raiseIf(less(INT64_MAX, count), [] { return std::string("OverflowError: len() is too large"); });
+  call.in.raiseIf(less(INT64_MAX, count),
+                  [] { return std::string("OverflowError: len() is too large"); });
   return Value::integer(count);
 }
 
@@ -196,7 +198,8 @@ constexpr Builtin kPython[] = {
     {"int", toInteger},
     {"divmod", divideWithRest},
     {"zip", [](Call& call) { return drawFrom(call, Iterator::Zip, {}, call.onlyPositional()); }},
-    {"abs", [](Call& call) { return Value::integer(absolute(numberOf(call.in, onlyArgument(call)))); }},
+    {"abs",
+     [](Call& call) { return Value::integer(absolute(numberOf(call.in, onlyArgument(call)))); }},
     {"bool", [](Call& call) { return Value::boolean(truthOf(onlyArgument(call))); }},
     {"str", [](Call& call) { return Value::text(strOf(call.in, onlyArgument(call))); }},
     {"repr", [](Call& call) { return Value::text(reprOf(call.in, onlyArgument(call))); }},

@@ -121,7 +121,8 @@ void setItem(Interpreter& in, const Value& container, const Value& index, const 
 
 Values& itemsToChange(Interpreter& in, const Value& list) {
   List& changed = changeable(in, list);
-  if (in.explorer().path().branch > changed.bornOn) in.explorer().splitOn(in.explorer().path().branch);
+  if (in.explorer().path().branch > changed.bornOn)
+    in.explorer().splitOn(in.explorer().path().branch);
   return changed.items;
 }
 

@@ -82,8 +82,9 @@ Value transposeInThread(Call& call) {
 
 Value upcast(Call& call) {
   const auto [given, type] = call.take({"encoding", "type"});
-  const TensorType result = upcastMxfpType({basesOf(given).shape(), ElementType::I8, encodingOf(given)},
-                                           parseElementType(call.text(type)));
+  const TensorType result =
+      upcastMxfpType({basesOf(given).shape(), ElementType::I8, encodingOf(given)},
+                     parseElementType(call.text(type)));
   return encodingValue(*result.encoding, result.shape);
 }
 
@@ -97,15 +98,16 @@ Value chooseMfma(Call& call) {
     throw Error("select_mfma() takes the tile as (m, n), and the types as (a, b)");
   const auto typeAt = [&](int index) { return parseElementType(call.text(names[index]), target); };
   const auto isSet = [&](const Value& flag) { return flag.given() && call.integer(flag) != 0; };
-  const MfmaChoice choice = selectMfma(
-      {target, size[0], size[1], call.integer(k), typeAt(0), typeAt(1), isSet(scaled), isSet(tf32)});
+  const MfmaChoice choice = selectMfma({target, size[0], size[1], call.integer(k), typeAt(0),
+                                        typeAt(1), isSet(scaled), isSet(tf32)});
   const auto nameOf = [](ElementType type) { return Value::text(std::string(typeName(type))); };
-  return record("MfmaChoice", {{"instruction", box(Kind::Instruction, choice.instruction)},
-                               {"k", Value::integer(choice.instruction.k)},
-                               {"k_tile", Value::integer(choice.kTile)},
-                               {"k_base", Value::integer(choice.kBase)},
-                               {"types", Value::tuple({nameOf(choice.aType), nameOf(choice.bType)})},
-                               {"emulated", Value::boolean(choice.emulated)}});
+  return record("MfmaChoice",
+                {{"instruction", box(Kind::Instruction, choice.instruction)},
+                 {"k", Value::integer(choice.instruction.k)},
+                 {"k_tile", Value::integer(choice.kTile)},
+                 {"k_base", Value::integer(choice.kBase)},
+                 {"types", Value::tuple({nameOf(choice.aType), nameOf(choice.bType)})},
+                 {"emulated", Value::boolean(choice.emulated)}});
 }
 
 Value partitionWarps(Call& call) {
@@ -150,7 +152,8 @@ Value countConflicts(Call& call) {
   if (vector.given()) query.vector = call.smallInteger(vector);
   const Layout& layout = basesOf(layoutArgument);
   const SpecLayout* known = memory.kind == Kind::Layout ? &unbox<SpecLayout>(memory) : nullptr;
-  const bool isLinear = known && !known->cute && (!known->encoding || paddingOf(*known->encoding).empty());
+  const bool isLinear =
+      known && !known->cute && (!known->encoding || paddingOf(*known->encoding).empty());
   if (known && !known->cute && basesOf(memory).shape() != layout.shape()) {
     throw Error(fmt::format("the layout is {}, but the memory is {}", shapeText(layout.shape()),
                             shapeText(basesOf(memory).shape())));
@@ -162,9 +165,12 @@ Value countConflicts(Call& call) {
 }
 
 constexpr Builtin kTransforms[] = {
-    {"thread_local", threadLocalClaim}, {"in_thread_transpose", transposeInThread},
-    {"upcast_mxfp", upcast},            {"select_mfma", chooseMfma},
-    {"warp_partition", partitionWarps}, {"bank_conflicts", countConflicts},
+    {"thread_local", threadLocalClaim},
+    {"in_thread_transpose", transposeInThread},
+    {"upcast_mxfp", upcast},
+    {"select_mfma", chooseMfma},
+    {"warp_partition", partitionWarps},
+    {"bank_conflicts", countConflicts},
 };
 
 }  // namespace

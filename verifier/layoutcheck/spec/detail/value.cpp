@@ -111,9 +111,10 @@ void checkStack() {
 
 void checkLength(const Integer& length) {
   if (length <= kMaxItems) return;
-  throw Error(fmt::format("a list, a tuple or a text would have over {} items; range, grid and "
-                          "generator expressions have no such limit",
-                          kMaxItems));
+  throw Error(
+      fmt::format("a list, a tuple or a text would have over {} items; range, grid and "
+                  "generator expressions have no such limit",
+                  kMaxItems));
 }
 
 }  // namespace layoutcheck::spec
