@@ -180,8 +180,7 @@ class Portfolio {
         rest /= count;
       }
       Portfolio inner(onlySmt_, turn);
-      const Answer answer =
-          inner.decideSimplified(Restricted(goal, values, fixed, true).goal, false);
+      Answer answer = inner.decideSimplified(Restricted(goal, values, fixed, true).goal, false);
       if (answer.kind == Answer::Unknown) return answer;
       ++nextCase_;
       used_ = std::max(used_, inner.used());
