@@ -10,6 +10,8 @@ class CheckCommand : public Command {
         .required();
     options.add("-I", options_.includeFolders, "Look for imports in this folder too")
         .valueName("DIR");
+    options.add("--picture", options_.pictureFile, "Draw refuted claims, as .html, .svg or .txt")
+        .valueName("FILE");
     options_.declare(options);
   }
 

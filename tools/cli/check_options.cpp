@@ -9,12 +9,14 @@
 #include <map>
 #include <thread>
 
-#include "report/junit.h"
 #include "report/results.h"
-#include "report/sarif.h"
 
 namespace layoutcheck::cli {
 namespace {
+
+void writeFile(const std::filesystem::path& path, const std::string& text) {
+  if (!(std::ofstream(path) << text).flush()) throw Error("cannot write " + path.string());
+}
 
 // Writes each query as STEM-LINE-N.smt2, where N counts the queries of that name and line.
 class QueryFolder {
@@ -27,10 +29,8 @@ class QueryFolder {
     const std::string stem = fmt::format(
         "{}-{}", std::filesystem::path(result.location.file).stem().string(), result.location.line);
     const std::lock_guard lock(mutex_);
-    for (const std::string& query : queries) {
-      const std::filesystem::path path = folder_ / fmt::format("{}-{}.smt2", stem, ++counts_[stem]);
-      if (!(std::ofstream(path) << query).flush()) throw Error("cannot write " + path.string());
-    }
+    for (const std::string& query : queries)
+      writeFile(folder_ / fmt::format("{}-{}.smt2", stem, ++counts_[stem]), query);
   }
 
  private:
@@ -78,10 +78,14 @@ class InterruptWatch {
 };
 
 std::string formatted(const Report& report, const CheckOptions& options) {
-  if (options.format == "json") return report::reportJson(report);
-  if (options.format == "junit") return report::reportJunit(report);
-  if (options.format == "sarif") return report::reportSarif(report);
-  return report::reportText(report, {useColour(), options.verbose});
+  return report::formatReport(report, options.format, {useColour(), options.verbose});
+}
+
+std::string pictureFormat(const std::string& file) {
+  for (const char* format : {"html", "svg", "txt"}) {
+    if (file.ends_with(fmt::format(".{}", format))) return format;
+  }
+  throw Error(fmt::format("--picture {}: the name must end in .html, .svg or .txt", file));
 }
 
 }  // namespace
@@ -122,6 +126,7 @@ report::CheckSettings CheckOptions::settings() const {
 
 int CheckOptions::run(report::CheckSettings settings,
                       const std::function<void(report::Checking&)>& fill) const {
+  const std::string drawing = pictureFile.empty() ? "" : pictureFormat(pictureFile);
   report::Checking checking(std::move(settings));
   {
     const InterruptWatch watch([&] {
@@ -133,13 +138,10 @@ int CheckOptions::run(report::CheckSettings settings,
     fill(checking);
     checking.run();
   }
-  Report report = checking.report();
-  if (report.results.empty()) {
-    report.results.push_back(Result::ofError(
-        Error("nothing to check: no claim in a .layout file, and no layout op in a dump")));
-  }
+  const Report report = checking.finalReport();
   showProgress("");
   print(formatted(report, *this));
+  if (!drawing.empty()) writeFile(pictureFile, report::draw(checking.figures(), drawing));
   return report.exitStatus();
 }
 

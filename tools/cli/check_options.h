@@ -13,6 +13,7 @@ struct CheckOptions {
   int jobs = 0;
   std::vector<std::string> includeFolders;
   std::string queryFolder;
+  std::string pictureFile;
   bool verbose = false;
 
   void declare(Options& options);

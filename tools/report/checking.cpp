@@ -6,6 +6,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "report/claim_picture.h"
+#include "report/junit.h"
+#include "report/sarif.h"
+
 namespace layoutcheck::report {
 namespace {
 
@@ -40,19 +44,30 @@ bool isDump(const Source& source) {
          (!name.ends_with(".layout") && !name.ends_with(".py") && looksLikeDump(source.text()));
 }
 
+std::string formatReport(const Report& report, std::string_view format, TextStyle style) {
+  if (format == "json") return reportJson(report);
+  if (format == "junit") return reportJunit(report);
+  if (format == "sarif") return reportSarif(report);
+  if (format == "text") return reportText(report, style);
+  throw Error("a report's format is text, json, junit or sarif, not '" + std::string(format) + "'");
+}
+
 void Checking::add(const std::string& path) {
   Task task{.path = path};
   try {
-    if (!isNamedAsDump(path)) {
-      Source source = Source::read(path);
-      if (!isDump(source)) return add(Spec(std::move(source), settings_.spec));
-      task.dump = std::make_shared<const Source>(std::move(source));
-    }
+    if (!isNamedAsDump(path)) return add(Source::read(path));
   } catch (const Error& error) {
     task.outcome = Report{{Result::ofError(error)}};
   }
   const std::lock_guard lock(mutex_);
   tasks_.push_back(std::move(task));
+}
+
+void Checking::add(Source source) {
+  if (!isDump(source)) return add(Spec(std::move(source), settings_.spec));
+  const auto dump = std::make_shared<const Source>(std::move(source));
+  const std::lock_guard lock(mutex_);
+  tasks_.push_back({.path = dump->name(), .dump = dump});
 }
 
 void Checking::add(Spec spec) {
@@ -98,6 +113,29 @@ Report Checking::report() const {
     if (open.message.empty()) open.message = "interrupted before it was decided";
     all.results.push_back(std::move(open));
   }
+  return all;
+}
+
+Report Checking::finalReport() const {
+  Report all = report();
+  if (all.results.empty()) {
+    all.results.push_back(Result::ofError(
+        Error("nothing to check: no claim in a .layout file, and no layout op in a dump")));
+  }
+  return all;
+}
+
+std::vector<Figure> Checking::figures() const {
+  std::vector<Figure> all;
+  for (const Task& task : tasks_) {
+    for (const Result& result : task.outcome.value().results) {
+      if (result.verdict != Verdict::Refuted) continue;
+      const ClaimRecord record =
+          task.spec ? recordForPicture(*task.spec, task.entry) : ClaimRecord{};
+      for (Figure& figure : figuresOfClaim(result, record)) all.push_back(std::move(figure));
+    }
+  }
+  if (all.empty()) all.push_back({.title = "No claim is refuted."});
   return all;
 }
 

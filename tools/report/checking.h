@@ -11,6 +11,9 @@
 #include <atomic>
 #include <mutex>
 
+#include "report/picture.h"
+#include "report/results.h"
+
 namespace layoutcheck::report {
 
 /// Files as they are named, and the .layout, .ttgir and .mlir files under folders, in order.
@@ -18,6 +21,9 @@ std::vector<std::string> findInputs(const std::vector<std::string>& paths);
 
 /// By its name, or else by its text.
 bool isDump(const Source& source);
+
+/// `format` is "text", "json", "junit" or "sarif". Throws Error for any other.
+std::string formatReport(const Report& report, std::string_view format, TextStyle style = {});
 
 struct CheckSettings {
   SpecOptions spec = {};
@@ -36,11 +42,16 @@ class Checking {
 
   /// A file that cannot be read becomes an error in the report.
   void add(const std::string& path);
+  void add(Source source);
   void add(Spec spec);
   void run();
 
   /// Any thread may ask at any time. What is not decided yet is `unknown`.
   Report report() const;
+  /// After run(). If there was nothing to check, an error says so.
+  Report finalReport() const;
+  /// After run(): all that is refuted. Those claims are decided again, to tabulate their maps.
+  std::vector<Figure> figures() const;
 
  private:
   /// One claim of a spec, or a whole dump.

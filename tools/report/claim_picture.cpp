@@ -150,6 +150,13 @@ void addMatmulFigures(std::vector<Figure>& figures, const MatmulPlan& plan) {
 
 }  // namespace
 
+ClaimRecord recordForPicture(const Spec& spec, std::size_t index) {
+  ClaimRecord record{.keepMaps = true};
+  const Verdict verdict = spec.check(index, &record).verdict;
+  // A time-out or an error leaves half a table.
+  return verdict == Verdict::Proved || verdict == Verdict::Refuted ? record : ClaimRecord{};
+}
+
 std::vector<Figure> figuresOfClaim(const Result& result, const ClaimRecord& record) {
   const std::string text = resultText(result);
   const std::size_t lineEnd = text.find('\n');

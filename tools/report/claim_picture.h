@@ -1,8 +1,6 @@
 // A refuted claim as a figure: all of its wrong points, where the result names only one.
 //
-//   ClaimRecord record{.keepMaps = true};
-//   Result result = spec.check(index, &record);
-//   print(drawHtml(figuresOfClaim(result, record)));
+//   print(drawHtml(figuresOfClaim(spec.check(index), recordForPicture(spec, index))));
 #pragma once
 
 #include <layoutcheck/spec/spec.h>
@@ -12,6 +10,9 @@
 #include "report/picture.h"
 
 namespace layoutcheck::report {
+
+/// Decides a claim again, and tabulates its maps. That is slow, and so no part of the verdict.
+ClaimRecord recordForPicture(const Spec& spec, std::size_t index);
 
 /// Never empty. The first has the result as its heading, and no picture if the record has no map.
 std::vector<Figure> figuresOfClaim(const Result& result, const ClaimRecord& record);
