@@ -41,10 +41,11 @@ int placeColour(const Picture& picture, const Picture::Place& place) {
   return colourOf(bank / 4, bank % 4);
 }
 
-// By the first coordinate, which is the thread or the row in most maps.
-int valueColour(const Coordinates& value) {
+// By the first coordinate, which is the thread or the row in most maps, or by an offset's row.
+// Pale, so that marks stand out.
+int valueColour(const Coordinates& value, std::int64_t columns) {
   if (value.empty() || value[0] < 0) return Grid::kNone;
-  return colourOf(value[0], value[0] / kHues);
+  return colourOf(value.size() == 1 ? value[0] / columns : value[0], 0);
 }
 
 bool hasGroups(const Picture& picture) { return picture.places.back().group > 0; }
@@ -114,7 +115,7 @@ Grid tensorGrid(const Picture& picture) {
     grid.cells[place.element].colour = placeColour(picture, place);
   }
   for (std::size_t element = 0; element < picture.values.size(); ++element)
-    grid.cells[element].colour = valueColour(picture.values[element]);
+    grid.cells[element].colour = valueColour(picture.values[element], columns);
   grid.labelOf = [&picture, lowest = std::move(lowest)](const Grid::Cell& cell, std::size_t at) {
     if (at < picture.values.size() && !picture.values[at].empty())
       return fmt::format("{}", fmt::join(picture.values[at], ","));

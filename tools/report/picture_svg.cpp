@@ -115,7 +115,7 @@ class GridPainter {
     for (const auto& [unused, outline] : outlines(marked)) {
       pugi::xml_node path = addPath(outline, kMarkStroke);
       path.append_attribute("class") = "marked";
-      path.append_attribute("fill-opacity") = labelled_ ? "0.3" : "0.75";
+      path.append_attribute("fill-opacity") = labelled_ ? "0.45" : "0.75";
       if (labelled_) path.append_attribute("stroke") = kMarkStroke;
     }
   }
