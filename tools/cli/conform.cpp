@@ -1,4 +1,5 @@
 #include <layoutcheck/conformance/conversion_probe.h>
+#include <layoutcheck/conformance/file_cases.h>
 #include <layoutcheck/conformance/runner.h>
 
 #include <fmt/core.h>
@@ -10,6 +11,7 @@
 #include <random>
 
 #include "cli/command.h"
+#include "report/checking.h"
 #include "report/conformance.h"
 
 namespace layoutcheck::cli {
@@ -23,6 +25,8 @@ void saveFile(const std::filesystem::path& path, std::string_view content) {
 class Conform : public Command {
  public:
   void declare(Options& options) override {
+    options.add("PATH", paths_, "Specs, dumps and folders of them. By default, the catalog");
+    options.add("-I", includeFolders_, "A folder to search for imports").valueName("DIR");
     options
         .add("--backend", backend_, "Where to run. By default, a CUDA device or else a HIP device")
         .oneOf({"cuda", "hip", "emulator"});
@@ -49,6 +53,7 @@ class Conform : public Command {
     const auto start = std::chrono::steady_clock::now();
     run_.backend = backend_;
     run_.seed = seed_.value_or(std::random_device()());
+    if (!paths_.empty()) readFiles();
     if (!arch_.empty()) {
       const Target target = findTarget(arch_);
       arch_ = target.name;
@@ -79,8 +84,35 @@ class Conform : public Command {
             }};
   }
 
-  /// An empty `arch` stands for all of the back end's.
+  /// Before a device is looked for, so that bad input is told on any machine.
+  void readFiles() {
+    if (conversions_ || !arch_.empty()) {
+      throw Error(
+          fmt::format("{} does not go with files", conversions_ ? "--conversions" : "--arch"));
+    }
+    for (const std::string& path : report::findInputs(paths_)) {
+      const FileCases found = casesOfFile(path);
+      run_.cases.insert(run_.cases.end(), found.cases.begin(), found.cases.end());
+      run_.errors.insert(run_.errors.end(), found.errors.begin(), found.errors.end());
+    }
+    if (run_.cases.empty() && run_.errors.empty())
+      throw Error("nothing to run: the files have no matmul claim and no conversion");
+    applyFilter();
+  }
+
+  FileCases casesOfFile(const std::string& path) const {
+    try {
+      Source source = Source::read(path);
+      return report::isDump(source) ? dumpCases(source)
+                                    : specCases(Spec(std::move(source), {includeFolders_}), jobs_);
+    } catch (const Error& error) {
+      return {.errors = {Result::ofError(error)}};
+    }
+  }
+
+  /// Unless files gave the cases. An empty `arch` stands for all of the back end's.
   void chooseCases(const std::string& arch) {
+    if (!paths_.empty()) return;
     if (conversions_) {
       const char* usual = backend_ == "hip" ? "gfx942" : "sm_90";
       run_.cases =
@@ -92,13 +124,17 @@ class Conform : public Command {
       std::erase_if(run_.cases,
                     [&](const ProbeCase& each) { return backendOf(each.target) != backend_; });
     }
+    applyFilter();
+  }
+
+  void applyFilter() {
     const std::string pattern = "*" + filter_ + "*";
     std::erase_if(run_.cases, [&](const ProbeCase& each) {
       const std::string label = fmt::format("{} {}", each.target.name, each.name);
       return label.find(filter_) == std::string::npos &&
              fnmatch(pattern.c_str(), label.c_str(), 0) != 0;
     });
-    if (run_.cases.empty())
+    if (run_.cases.empty() && run_.errors.empty())
       throw Error(fmt::format("nothing to run: no probe matches '{}'", filter_));
   }
 
@@ -130,11 +166,13 @@ class Conform : public Command {
     const std::optional<IsolatedDevice> device = findDevice(whyNot);
     if (!device) {
       warn(fmt::format("no device to run on; --backend emulator needs none{}", whyNot));
+      skipAll("there is no device");
       return;
     }
     run_.device = device->info();
     const std::optional<Target> target = targetOfDevice(run_.device.arch);
     if (!target) {
+      skipAll("the catalog has nothing for " + run_.device.arch);
       warn(fmt::format("the catalog has nothing for {}, which is {}", run_.device.name,
                        run_.device.arch));
       return;
@@ -145,10 +183,15 @@ class Conform : public Command {
     run_.results = device->run(run_.cases, probeOptions());
   }
 
+  void skipAll(const std::string& why) {
+    for (const ProbeCase& each : run_.cases)
+      run_.results.push_back(notRun(each, each.make ? why : each.obstacle));
+  }
+
   void compileOnly() {
     if (backend_ == "emulator") throw Error("--compile-only needs the cuda or the hip back end");
     chooseCases(arch_);
-    for (const ProbeCase& each : run_.cases) run_.results.push_back(notRun(each, each.obstacle));
+    skipAll("it is only compiled");
     std::error_code failure;
     std::filesystem::create_directories(*folder_, failure);
     if (failure) throw Error(fmt::format("cannot make {}: {}", *folder_, failure.message()));
@@ -173,6 +216,8 @@ class Conform : public Command {
     fmt::print(stderr, "layout-check: {}\n", report::printable(message));
   }
 
+  std::vector<std::string> paths_;
+  std::vector<std::string> includeFolders_;
   std::string backend_;
   std::string arch_;
   std::string filter_;

@@ -75,8 +75,8 @@ nlohmann::ordered_json caseJson(const ProbeCase& each, const ProbeResult& result
   nlohmann::ordered_json json{{"file", each.location.known() ? each.location.file : "<catalog>"},
                               {"line", each.location.line},
                               {"name", each.name},
-                              {"verdict", toString(result.outcome)},
-                              {"arch", each.target.name}};
+                              {"verdict", toString(result.outcome)}};
+  if (!each.target.name.empty()) json["arch"] = each.target.name;
   if (!each.instruction.empty()) json["instruction"] = each.instruction;
   if (each.expectation == Expectation::Control) json["control"] = true;
   if (each.expectation == Expectation::Refuted) json["refuted"] = true;
