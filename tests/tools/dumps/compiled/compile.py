@@ -14,11 +14,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import kernels
 import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 from triton.compiler.compiler import make_backend
+
+import kernels
 
 RELEASE = tuple(int(part) for part in triton.__version__.split(".")[:2])
 TARGETS = "sm_75 sm_80 sm_90 sm_100 sm_120 gfx90a gfx942 gfx950 gfx1100 gfx1201 gfx1250".split()
