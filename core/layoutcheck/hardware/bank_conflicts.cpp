@@ -136,12 +136,13 @@ Words slotsBeside(const AccessedOffsets& offsets, const Words& taken) {
   return rest;
 }
 
+Error impossibleAccess(const BankQuery& query, const std::string& why) {
+  return Error(fmt::format("{} is impossible here: {}", toString(query.access), why));
+}
+
 AccessGeometry vectorGeometry(const AccessedOffsets& offsets, int laneBits,
                               const BankQuery& query) {
   const int wanted = query.vector.value_or(128 / query.bits);
-  if (!isPowerOfTwo(wanted) || wanted > 128 / query.bits)
-    throw Error(fmt::format("a vector of {}-bit elements holds a power of two up to {}, not {}",
-                            query.bits, 128 / query.bits, wanted));
   ContiguousRun run(offsets);
   while (run.bits() < floorLog2(wanted) && run.extendBySlot()) {
   }
@@ -160,25 +161,18 @@ AccessGeometry vectorGeometry(const AccessedOffsets& offsets, int laneBits,
 AccessGeometry matrixGeometry(const AccessedOffsets& offsets, const BankQuery& query) {
   const bool transposed = isTransposed(query.access);
   const int unitBits = transposed ? 16 : 32;
-  const auto impossible = [&](const std::string& why) {
-    return Error(fmt::format("{} is impossible here: {}", toString(query.access), why));
-  };
-  if (query.bits > unitBits)
-    throw impossible(fmt::format("it would split an element of {} bits", query.bits));
-  if (query.vector && *query.vector != 128 / query.bits)
-    throw impossible(fmt::format("its rows have {} elements", 128 / query.bits));
   ContiguousRun run(offsets);
   bool fits = true;
   while (fits && (query.bits << run.bits()) < unitBits) fits = run.extendBySlot();
   for (int bit = transposed ? 2 : 0; fits && (query.bits << run.bits()) < 128; ++bit)
     fits = run.extendByLane(bit);
-  if (!fits) throw impossible("it needs rows of 16 bytes, and " + run.obstacle());
+  if (!fits) throw impossibleAccess(query, "it needs rows of 16 bytes, and " + run.obstacle());
 
   const Words rest = slotsBeside(offsets, run.steps());
   std::size_t next = 0;
   AccessGeometry geometry{run.bits(), {}, {}};
   if (transposed) {
-    if (rest.empty()) throw impossible("a thread holds less than a word");
+    if (rest.empty()) throw impossibleAccess(query, "a thread holds less than a word");
     geometry.addressed = {rest[next++], offsets.ofThread(1), offsets.ofThread(2)};
   } else {
     geometry.addressed = {offsets.ofThread(4), offsets.ofThread(8), offsets.ofThread(16)};
@@ -186,18 +180,6 @@ AccessGeometry matrixGeometry(const AccessedOffsets& offsets, const BankQuery& q
   for (; next < rest.size(); ++next)
     (geometry.addressed.size() < 5 ? geometry.addressed : geometry.repeated).push_back(rest[next]);
   return geometry;
-}
-
-void checkBankQuery(const Layout& layout, const BankQuery& query) {
-  if (!layout.isDistributed())
-    throw Error("the bank model needs a layout of registers and lanes, then one of memory");
-  if (!isPowerOfTwo(query.bits) || query.bits > 128)
-    throw Error(fmt::format("an element has 1, 2, 4, ... or 128 bits, not {}", query.bits));
-  if (!runsLanes(query.target, layout.inSize(kLane)))
-    throw Error(fmt::format("the layout has {} lanes, but a warp of {} has {}",
-                            layout.inSize(kLane), query.target.name, query.target.lanes));
-  if (!supports(query.target, query.access))
-    throw Error(fmt::format("{} has no {}", query.target.name, toString(query.access)));
 }
 
 BankReport countAccesses(const Layout& layout, const OffsetFunction& memory, bool linear,
@@ -245,6 +227,33 @@ BankReport countAccesses(const Layout& layout, const OffsetFunction& memory, boo
 
 }  // namespace
 
+void checkBankQuery(const Layout& layout, const BankQuery& query) {
+  if (!layout.isDistributed())
+    throw Error("the bank model needs a layout of registers and lanes, then one of memory");
+  if (!isPowerOfTwo(query.bits) || query.bits > 128)
+    throw Error(fmt::format("an element has 1, 2, 4, ... or 128 bits, not {}", query.bits));
+  if (!runsLanes(query.target, layout.inSize(kLane)))
+    throw Error(fmt::format("the layout has {} lanes, but a warp of {} has {}",
+                            layout.inSize(kLane), query.target.name, query.target.lanes));
+  if (!supports(query.target, query.access))
+    throw Error(fmt::format("{} has no {}", query.target.name, toString(query.access)));
+  const int widest = 128 / query.bits;
+  if (query.vector && (!isPowerOfTwo(*query.vector) || *query.vector > widest))
+    throw Error(fmt::format("a vector of {}-bit elements holds a power of two up to {}, not {}",
+                            query.bits, widest, *query.vector));
+  if (!isMatrix(query.access)) return;
+  if (query.bits > (isTransposed(query.access) ? 16 : 32))
+    throw impossibleAccess(query, fmt::format("it would split an element of {} bits", query.bits));
+  if (query.vector.value_or(widest) != widest)
+    throw impossibleAccess(query, fmt::format("its rows have {} elements", widest));
+}
+
+void checkMemoryHolds(const Shape& tensor, const Shape& memory) {
+  if (!std::equal(tensor.begin(), tensor.end(), memory.begin(), memory.end(), std::less_equal<>()))
+    throw Error(fmt::format("the tensor has shape {}, but memory holds {}", toString(tensor),
+                            toString(memory)));
+}
+
 OffsetFunction offsetsOf(const Layout& memory) {
   if (!memory.hasIn(kOffset))
     throw Error("memory must be a shared layout, from offsets to coordinates");
@@ -261,11 +270,7 @@ OffsetFunction offsetsOf(const Layout& memory) {
 BankReport bankConflicts(const Layout& layout, const Layout& memory, const BankQuery& query) {
   checkBankQuery(layout, query);
   const OffsetFunction offsets = offsetsOf(memory);
-  const Shape tensor = layout.shape();
-  const Shape held = memory.shape();
-  if (!std::equal(tensor.begin(), tensor.end(), held.begin(), held.end(), std::less_equal<>()))
-    throw Error(fmt::format("the tensor has shape {}, but memory holds {}", toString(tensor),
-                            toString(held)));
+  checkMemoryHolds(layout.shape(), memory.shape());
   return countAccesses(layout, offsets, true, query);
 }
 

@@ -4,10 +4,11 @@
 // a fixed group of lanes. In a phase a bank gives one word a cycle, to any number of lanes, so the
 // phase takes as many cycles (wavefronts) as the most distinct words that one bank is asked for.
 //
-//   Layout column = Layout::fromBases({{"lane", {{1, 0}, {2, 0}, {4, 0}, {8, 0}, {16, 0}}}}, {32,
-//   32}); BankQuery query{.target = findTarget("sm_90"), .bits = 32}; bankConflicts(column,
-//   [](auto& c) { return 32 * c[0] + c[1]; }, query).ways;  // 32 bankConflicts(column, [](auto& c)
-//   { return 33 * c[0] + c[1]; }, query).ways;  // 1
+//   Bases down = {{"lane", {{1, 0}, {2, 0}, {4, 0}, {8, 0}, {16, 0}}}};
+//   Layout column = Layout::fromBases(down, {32, 32});
+//   BankQuery query{.target = findTarget("sm_90"), .bits = 32};
+//   bankConflicts(column, [](auto& c) { return 32 * c[0] + c[1]; }, query).ways;  // 32
+//   bankConflicts(column, [](auto& c) { return 33 * c[0] + c[1]; }, query).ways;  // 1
 #pragma once
 
 #include <layoutcheck/algebra/layout.h>
@@ -104,6 +105,11 @@ using OffsetFunction = std::function<std::int64_t(const Coordinates&)>;
 BankReport bankConflicts(const Layout& layout, const Layout& memory, const BankQuery& query);
 BankReport bankConflicts(const Layout& layout, const OffsetFunction& memory,
                          const BankQuery& query);
+
+/// Throws Error for a query that no layout of memory could satisfy.
+void checkBankQuery(const Layout& layout, const BankQuery& query);
+/// Throws Error unless a tensor of that shape fits into memory of that shape.
+void checkMemoryHolds(const Shape& tensor, const Shape& memory);
 
 /// The function of a shared layout: where each element lies in its CTA's memory.
 OffsetFunction offsetsOf(const Layout& memory);

@@ -339,8 +339,12 @@ ConversionCheck checkConversion(ConversionPlan plan) {
 
 ProvedConversion provedConversion(const Layout& source, const Layout& destination,
                                   const ConversionOptions& options) {
-  ConversionCheck check = checkConversion(planConversion(source, destination, options));
-  if (!check.proved) throw Error("the planner's conversion fails its proof: " + check.objection);
+  return provedConversion(planConversion(source, destination, options));
+}
+
+ProvedConversion provedConversion(ConversionPlan plan) {
+  ConversionCheck check = checkConversion(std::move(plan));
+  if (!check.proved) throw Error("the conversion's plan fails its proof: " + check.objection);
   const ConversionCost cost = priceConversion(**check.proved);
   return {std::move(*check.proved), cost};
 }

@@ -34,5 +34,7 @@ struct ProvedConversion {
 /// Plans, proves and prices. Throws Error for what the planner refuses, or a plan that fails.
 ProvedConversion provedConversion(const Layout& source, const Layout& destination,
                                   const ConversionOptions& options);
+/// The same for a plan that is already made, such as one of candidateConversions().
+ProvedConversion provedConversion(ConversionPlan plan);
 
 }  // namespace layoutcheck
