@@ -210,9 +210,7 @@ class SwizzleSearch {
       if (bit >= firstBank)
         for (Words& vectors : colliding) restrictToKernel(vectors, masks[bit]);
     }
-    Words addresses;
-    for (Word vector : data_) addresses.push_back(addressOf(masks, vector));
-    const LinearSolver solver(addresses);
+    const LinearSolver solver(addressesOf(masks, data_));
     Words offsets;
     for (std::size_t bit = 0; bit < data_.size(); ++bit)
       offsets.push_back(combine(data_, solver.solve(Word{1} << bit).value()));

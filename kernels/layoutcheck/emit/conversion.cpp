@@ -133,6 +133,10 @@ class ConversionPrinter {
     return offset == 0 ? start : fmt::format("{} + {}", parenthesized(start), offset);
   }
 
+  bool isOwnLane(const Words& map) const {
+    return map == Subspace::whole(plan_.source.inBits(kLane)).basis();
+  }
+
   std::string guardTest(const ConversionStep& step, std::string_view comparison) {
     return fmt::format("if ({} {} {}) ", term("turn", step.guard.map), comparison,
                        step.guard.constant);
@@ -156,6 +160,9 @@ class ConversionPrinter {
         return result +
                call(step, inputs + ", " + operand("pick", step.operand, dialect_ == Dialect::Hip));
       case StepKind::Shuffle:
+        if (dialect_ != Dialect::Hip && isOwnLane(plan_.maps[step.operand.map]))
+          return result +
+                 fmt::format("__shfl_xor_sync(0xffffffff, {}, {});", inputs, step.operand.constant);
         return result + call(step, inputs + ", " + operand("lane", step.operand));
       case StepKind::Transpose: return result + call(step, inputs);
       case StepKind::Store: {

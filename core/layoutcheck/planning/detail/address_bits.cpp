@@ -11,6 +11,12 @@ Word addressOf(std::span<const Word> masks, Word vector) {
   return address;
 }
 
+Words addressesOf(std::span<const Word> masks, std::span<const Word> vectors) {
+  Words addresses;
+  for (Word vector : vectors) addresses.push_back(addressOf(masks, vector));
+  return addresses;
+}
+
 void restrictToKernel(Words& basis, Word mask) {
   Words kept;
   Word pivot = 0;

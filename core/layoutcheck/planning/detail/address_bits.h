@@ -14,6 +14,7 @@ constexpr Word parityOf(Word mask, Word vector) { return std::popcount(mask & ve
 
 /// The address whose bit i is the parity under masks[i].
 Word addressOf(std::span<const Word> masks, Word vector);
+Words addressesOf(std::span<const Word> masks, std::span<const Word> vectors);
 
 /// The lane bit that a matrix instruction ties to a bit of a row's byte address. -1 where the bit
 /// comes from a register, as all do in other accesses.

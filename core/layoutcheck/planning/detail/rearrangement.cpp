@@ -64,7 +64,10 @@ Holding nextStage(const Holding& from, const Holding& to, const Places& places,
   }
   // Both bits of a word's bytes come from other words. Bring in the first.
   next.bytes = {to.bytes[0]};
-  const Words old = independentOf(next.bytes, from.bytes);
+  Words old = independentOf(next.bytes, from.bytes);
+  // Keep a byte that stays in the thread, or half of each word would be made for nothing.
+  const Subspace staying(to.registers());
+  std::stable_partition(old.begin(), old.end(), [&](Word v) { return !staying.contains(v); });
   if (!old.empty()) next.bytes.push_back(old.back());
   next.words = independentOf(next.bytes, from.registers());
   for (std::size_t bit = 0; bit < next.threads.size(); ++bit)
@@ -80,8 +83,12 @@ double rearrangementWork(const Holding& from, const Holding& to) {
   if (stages == 0) return 0;
   const int results = to.distinctWords();
   const int most = std::max(results, from.distinctWords());
-  double work = 0;
-  for (int stage = 0; stage < stages; ++stage) work += std::min(most, results << stage);
+  // Each stage of selects halves the words that are still needed. Permutes use all that they read.
+  Subspace byBytes;
+  for (Word place : places.bytes) byBytes.insert(place >> 2);
+  double work = results * byBytes.dimension();
+  for (int stage = 0; stage < stages - byBytes.dimension(); ++stage)
+    work += std::min(most, results << stage);
   return work;
 }
 

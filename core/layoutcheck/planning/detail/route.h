@@ -24,7 +24,7 @@ struct AccessForm {
 struct ExchangeSide {
   AccessForm form;
   int wordBits = 0;  ///< An instruction moves 2^wordBits consecutive words.
-  Words address;     ///< For each thread bit.
+  Words addressed;   ///< For each thread bit, what it adds to the byte that an address names.
   /// For each thread bit. A store's has the round in its low bits, and above them marks copies.
   /// A load's is 0 where the thread already has the words, and empty if no load is skipped.
   Words guard;
@@ -34,8 +34,15 @@ struct SharedExchange {
   ExchangeSide stores;
   ExchangeSide loads;
   Words addressMasks;
+  /// For odd rounds, if each warp stores only where it loaded last. Otherwise empty.
+  Words oddAddressMasks;
   Words roundMasks;
   bool warpLocal = false;
+
+  bool inPlace() const { return !oddAddressMasks.empty(); }
+  const Words& masksOf(Word round) const {
+    return inPlace() && round % 2 == 1 ? oddAddressMasks : addressMasks;
+  }
 };
 
 struct Hop {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace layoutcheck::conversion {
 namespace {
@@ -155,6 +156,7 @@ class RouteSearch {
     const Subspace common =
         intersection(Subspace(detour.from.registers()), Subspace(detour.to.registers()));
     if (common.dimension() >= 2) return;
+    tryPairedLoads(detour);
     std::vector<Detour> wider;
     for (const Holding& swap : wideningSwaps(machine_, detour.from, detour.to)) {
       wider.push_back({detour.first, swap, detour.to, detour.last});
@@ -171,6 +173,20 @@ class RouteSearch {
     if (!wider.empty() && detour.first.size() + detour.last.size() == 0) tryWidening(wider.front());
   }
 
+  // NVIDIA halves the price of a vector load that lanes one or two apart share. So they can both
+  // load what either needs and select afterwards, which widens like a swap, with no shuffle.
+  void tryPairedLoads(const Detour& detour) {
+    const Words& lanes = detour.to.threads;
+    if (machine_.target.vendor() != Vendor::Nvidia || lanes[0] == 0 || lanes[1] == 0) return;
+    const Subspace stored(detour.from.registers());
+    for (int lane = 0; lane < 2; ++lane) {
+      if (!stored.contains(lanes[lane])) continue;
+      Detour paired = detour;
+      paired.to.words.push_back(std::exchange(paired.to.threads[lane], 0));
+      tryExchanges(paired);
+    }
+  }
+
   // Shuffles do not bound exchanges, since a mix of the two needs the best of each.
   double bestExchange() const {
     double best = kNever;
@@ -183,12 +199,13 @@ class RouteSearch {
     const ExchangeDesigner designer(machine_, detour.from, detour.to, problem_.warpLocal);
     const int most = std::min(scratchBits_, designer.dataBits());
     if (most < std::min(kLeastScratchBits, designer.dataBits())) return;
-    for (int bits = most; bits >= std::min(most, kRoomyScratchBits); --bits)
+    const int least = std::min(exhaustive_ && most > 10 ? most - 1 : most, kRoomyScratchBits);
+    for (int bits = most; bits >= least; --bits)
       tryExchanges(detour, designer, bits);
   }
 
   void tryExchanges(const Detour& detour, const ExchangeDesigner& designer, int scratchBits) {
-    const Work fixed = leastWork(detour).add(designer.barrierWork(scratchBits));
+    const Work fixed = leastWork(detour).add(designer.barrierWork(scratchBits, true));
     std::vector<std::pair<double, ExchangeDesigner::Choice>> choices;
     std::vector<std::pair<AccessForm, Work>> loads;
     for (AccessForm load : designer.forms(false))
@@ -237,9 +254,14 @@ std::string describeHop(const Hop& hop) {
   if (exchange == nullptr)
     return 2 * hop.work.moves == 1 << hop.after.words.size() ? "half shuffle" : "shuffle";
   std::string text = describeSide(exchange->stores) + ", " + describeSide(exchange->loads);
+  const Words& lanes = hop.after.threads;
+  if (exchange->loads.wordBits > 0 && !isMatrix(exchange->loads.form.access) &&
+      (lanes[0] == 0 || lanes[1] == 0))
+    text += " by lane pairs";
   if (!exchange->loads.guard.empty()) text += " of other warps' words";
   if (!exchange->roundMasks.empty())
     text += fmt::format(" in {} rounds", 1 << exchange->roundMasks.size());
+  if (exchange->inPlace()) text += " in place";
   return text;
 }
 

@@ -1,4 +1,5 @@
 #include <layoutcheck/planning/detail/address_bits.h>
+#include <layoutcheck/planning/detail/in_place_rounds.h>
 #include <layoutcheck/planning/detail/shared_exchange.h>
 
 #include <algorithm>
@@ -35,12 +36,18 @@ class ExchangeDesigner::Design {
     if (!chooseLowVectors()) return std::nullopt;
     open_ = designer_.data_;
     if (designer_.warpLocal_) reserveWarpBits();
-    if (!chooseRounds() || !arrange(ends_[0]) || !arrange(ends_[1]) || !chooseAddressMasks())
-      return std::nullopt;
+    if (!chooseRounds() || !arrange(ends_[0]) || !arrange(ends_[1])) return std::nullopt;
+    if (!designer_.warpLocal_)
+      inPlace_ = InPlaceRounds::find(machine_, ends_[0].holding, ends_[1].holding, low_,
+                                     exchange_.roundMasks);
+    if (!chooseAddressMasks()) return std::nullopt;
+    if (inPlace_)
+      exchange_.oddAddressMasks =
+          inPlace_->oddMasks(exchange_.addressMasks, bankBits()).value_or(Words());
     exchange_.warpLocal = designer_.warpLocal_;
     exchange_.stores = describe(ends_[0]);
     exchange_.loads = describe(ends_[1]);
-    Work work = designer_.barrierWork(choice_.scratchBits);
+    Work work = designer_.barrierWork(choice_.scratchBits, exchange_.inPlace());
     const double storeShare = guardStores(work);
     if (storeShare == 0) return std::nullopt;
     work.add(accessWork(ends_[0], exchange_.stores), storeShare);
@@ -252,6 +259,17 @@ class ExchangeDesigner::Design {
     return true;
   }
 
+  int bankBits() const {
+    return floorLog2(4 * bankPhases(machine_.target, SharedAccess::Load, 4).banks);
+  }
+
+  // Wishes only: a condition that contradicts the banks' is dropped.
+  void favourInPlace(MaskConditions& conditions, int bit) const {
+    conditions.requireZero(inPlace_->roundSteps());
+    if (bit < bankBits() && open_.size() > inPlace_->diagonal().size())
+      for (Word step : inPlace_->diagonal()) conditions.require(step, 0);
+  }
+
   bool chooseAddressMasks() {
     std::array colliding = {phaseVectors(ends_[0], false), phaseVectors(ends_[1], false),
                             phaseVectors(ends_[1], true)};
@@ -269,6 +287,7 @@ class ExchangeDesigner::Design {
       if (!constrainLowBit(conditions, bit)) return false;
       if (bit >= 2)
         for (const Words& vectors : colliding) conditions.separateAny(vectors);
+      if (inPlace_ && bit >= lowCount) favourInPlace(conditions, bit);
       if (!conditions.separateAny(open_)) return false;
       masks[bit] = take(conditions);
       if (bit >= 2)
@@ -287,10 +306,7 @@ class ExchangeDesigner::Design {
     if (isTransposed(end.form.access)) align(end.holding.bytes[1]);
     const int first = isMatrix(end.form.access) ? 0 : end.wordBits;
     std::for_each(end.holding.words.begin() + first, end.holding.words.end(), align);
-    ExchangeSide side{end.form, end.wordBits, {}, {}};
-    for (Word vector : addressedVectors(end))
-      side.address.push_back(addressOf(exchange_.addressMasks, vector));
-    return side;
+    return {end.form, end.wordBits, addressedVectors(end), {}};
   }
 
   // How often the average warp runs each store, or 0 if the guard does not suit the instruction.
@@ -344,7 +360,7 @@ class ExchangeDesigner::Design {
   Work accessWork(const End& end, const ExchangeSide& side) const {
     const double instructions = 1 << (end.holding.words.size() - end.wordBits);
     const BankCount count = countLinearAccess(machine_, end.form.access, 1 << end.form.addressBits,
-                                              side.address, side.guard);
+                                              addressesOf(exchange_.addressMasks, side.addressed), side.guard);
     const int matrices = isMatrix(end.form.access) ? 1 << end.wordBits : 1;
     return {.wavefronts = instructions * matrices * count.wavefronts, .moves = instructions};
   }
@@ -356,6 +372,7 @@ class ExchangeDesigner::Design {
   Words low_;                // What each low address bit selects.
   Words open_;               // What no mask so far tells apart.
   Words warpMasks_;
+  std::optional<InPlaceRounds> inPlace_;
   SharedExchange exchange_;
 };
 
@@ -402,10 +419,12 @@ Work ExchangeDesigner::leastWork(AccessForm form) const {
   return {.wavefronts = instructions * wavefronts, .moves = instructions};
 }
 
-Work ExchangeDesigner::barrierWork(int scratchBits) const {
+Work ExchangeDesigner::barrierWork(int scratchBits, bool inPlace) const {
   const int usedBits = std::min(scratchBits, dataBits());
   Work work{.sharedBytes = std::int64_t{1} << usedBits};
-  (warpLocal_ ? work.warpBarriers : work.barriers) = 2 << (dataBits() - usedBits);
+  const int rounds = 1 << (dataBits() - usedBits);
+  work.barriers = warpLocal_ ? 0 : inPlace && rounds > 1 ? rounds : 2 * rounds;
+  work.warpBarriers = 2 * rounds - work.barriers;
   return work;
 }
 

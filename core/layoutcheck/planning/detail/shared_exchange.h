@@ -23,7 +23,7 @@ class ExchangeDesigner {
   std::vector<AccessForm> forms(bool store) const;
   /// No design with this form asks less of the memory pipe.
   Work leastWork(AccessForm form) const;
-  Work barrierWork(int scratchBits) const;
+  Work barrierWork(int scratchBits, bool inPlace) const;
   /// Nothing if the two forms cannot agree on a layout of memory.
   std::optional<Hop> design(const Choice& choice) const;
 

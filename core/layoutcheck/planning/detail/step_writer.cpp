@@ -61,7 +61,7 @@ std::vector<int> StepWriter::move(const Hop& hop, const SharedExchange& exchange
   for (Word round = 0; round < Word{1} << exchange.roundMasks.size(); ++round) {
     if (!needed.contains(round)) continue;
     // The first barrier waits for the loads of the round, or the conversion, before.
-    plan_.steps.push_back(barrier);
+    plan_.steps.push_back(exchange.inPlace() ? ConversionStep{StepKind::WarpBarrier} : barrier);
     store(hop, exchange, round, words);
     plan_.steps.push_back(barrier);
     load(hop, exchange, round, words, loaded);
@@ -72,7 +72,8 @@ std::vector<int> StepWriter::move(const Hop& hop, const SharedExchange& exchange
 void StepWriter::store(const Hop& hop, const SharedExchange& exchange, Word round,
                        const std::vector<int>& words) {
   const ExchangeSide& side = exchange.stores;
-  const int address = internMap(plan_, side.address);
+  const Words& masks = exchange.masksOf(round);
+  const int address = internMap(plan_, addressesOf(masks, side.addressed));
   const int guard = internMap(plan_, side.guard);
   const Subspace guards(side.guard);
   const std::size_t count = std::size_t{1} << side.wordBits;
@@ -83,7 +84,7 @@ void StepWriter::store(const Hop& hop, const SharedExchange& exchange, Word roun
     plan_.steps.push_back(
         {.kind = StepKind::Store,
          .inputs = ValueList({&words[word], count}),
-         .operand = {address, std::uint32_t(addressOf(exchange.addressMasks, vector))},
+         .operand = {address, std::uint32_t(addressOf(masks, vector))},
          .guard = {guard, std::uint32_t(turn)},
          .access = side.form.access,
          .bytes = 1 << side.form.addressBits});
@@ -93,7 +94,8 @@ void StepWriter::store(const Hop& hop, const SharedExchange& exchange, Word roun
 void StepWriter::load(const Hop& hop, const SharedExchange& exchange, Word round,
                       const std::vector<int>& stored, std::vector<int>& loaded) {
   const ExchangeSide& side = exchange.loads;
-  const int address = internMap(plan_, side.address);
+  const Words& masks = exchange.masksOf(round);
+  const int address = internMap(plan_, addressesOf(masks, side.addressed));
   const Subspace own(hop.before.words);
   const LinearSolver ownWord(hop.before.words);
   const LinearSolver skipper(side.guard);
@@ -103,7 +105,7 @@ void StepWriter::load(const Hop& hop, const SharedExchange& exchange, Word round
     if (addressOf(exchange.roundMasks, vector) != round) continue;
     ConversionStep step{
         .kind = StepKind::Load,
-        .operand = {address, std::uint32_t(addressOf(exchange.addressMasks, vector))},
+        .operand = {address, std::uint32_t(addressOf(masks, vector))},
         .access = side.form.access,
         .bytes = 1 << side.form.addressBits};
     for (std::size_t i = word; i < word + count; ++i)
