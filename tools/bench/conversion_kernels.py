@@ -119,7 +119,7 @@ def compile_triton(pair: Json) -> Compiled:
 
 
 def our_source(plan: Json, threads: int) -> str:
-    """Its `tensor` has each thread's words in turn."""
+    """Its `tensor` has all threads' first words, then their second, and so on."""
     sources, results = plan["source_words"], plan["destination_words"]
     return f"""{plan["code"]}
 extern "C" __global__ void __launch_bounds__({threads}) timed(
@@ -127,7 +127,7 @@ extern "C" __global__ void __launch_bounds__({threads}) timed(
   extern __shared__ __align__(16) char scratch[];
   unsigned x[{sources}], fresh[{sources}], y[{results}], checksum = 0, sm;
 #pragma unroll
-  for (int i = 0; i < {sources}; ++i) x[i] = tensor[threadIdx.x * {sources} + i];
+  for (int i = 0; i < {sources}; ++i) x[i] = tensor[i * {threads} + threadIdx.x];
   const long long start = clock64();
 #pragma unroll 1
   for (int key = 0; key < iterations; ++key) {{

@@ -104,7 +104,7 @@ def measure(contest: Contest, repeats: int) -> Json:
     pair, plan = contest.pair, contest.plans["any"]
     size = int(np.prod(pair["shape"]))
     tensor = np.random.default_rng().integers(0, 1 << pair["bits"], size, f"u{pair['bits'] // 8}")
-    by_thread = tensor[held_elements(plan["source"])]
+    by_thread = tensor[held_elements(plan["source"])].view(np.uint32).T.copy()
     timers = {
         name: Timer(kernel, tensor if name == "triton" else by_thread, 32 * pair["warps"])
         for name, kernel in contest.kernels.items()

@@ -11,8 +11,8 @@ namespace layoutcheck {
 namespace conversion {
 namespace {
 
-// A mix needs scratch where shuffles alone need none, so it must be clearly faster.
-constexpr double kMixHandicap = 1.08;
+// Where shuffles would do, a plan that needs scratch must be clearly faster.
+constexpr double kScratchHandicap = 1.03;
 
 // Shuffles are bound by their selects, and shared memory by its pipe. Cutting a thread's words
 // into parts, and sending some each way, keeps both busy. A plain route is a mix of one part.
@@ -67,7 +67,7 @@ void addMixes(const Problem& problem, std::int64_t maxShared, std::vector<Mix>& 
             Work().add(shuffles.work, parts - sharedParts).add(shared->work, sharedParts);
         const double cycles = cyclesOf(problem.machine, work, surroundingWords(problem));
         mixes.push_back(
-            {part, cuts, shuffles.route, shared->route, sharedParts, kMixHandicap * cycles});
+            {part, cuts, shuffles.route, shared->route, sharedParts, kScratchHandicap * cycles});
       }
     }
   }
@@ -92,8 +92,10 @@ std::vector<Mix> rankMixes(const Problem& problem, const ConversionPlan& blank,
   const std::int64_t capacity = options.target.sharedBytes;
   const std::int64_t limit = std::min(options.maxShared.value_or(capacity), capacity);
   std::vector<Mix> mixes;
-  for (PricedRoute& priced : searchRoutes(problem, limit, exhaustive))
-    mixes.push_back({problem, {}, std::move(priced.route), {}, 0, priced.cycles});
+  for (PricedRoute& priced : searchRoutes(problem, limit, exhaustive)) {
+    const double handicap = usesSharedMemory(priced.route) ? kScratchHandicap : 1;
+    mixes.push_back({problem, {}, std::move(priced.route), {}, 0, handicap * priced.cycles});
+  }
   if (mixes.empty()) throw tooLittleScratch(problem, blank, limit);
   if (problem.warpLocal && !mixes.front().route.empty() && limit > 0)
     addMixes(problem, limit, mixes);

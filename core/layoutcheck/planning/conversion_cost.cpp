@@ -22,7 +22,7 @@ class PlanPricer {
     work_.sharedBytes = cost_.sharedBytes = plan_.sharedBytes;
     work_.add(shuffleWork(machine_, cost_.shuffles));
     work_.moves += cost_.sharedStores + cost_.sharedLoads;
-    work_.arithmetic += cost_.selects + cost_.permutes;
+    work_.arithmetic += conversion::kSelectWork * cost_.selects + cost_.permutes;
     work_.barriers = cost_.barriers;
     work_.warpBarriers = cost_.warpBarriers;
     cost_.wavefronts = std::llround(work_.wavefronts * (1 << machine_.warpBits));
@@ -50,14 +50,14 @@ class PlanPricer {
     const bool store = step.kind == StepKind::Store;
     const std::size_t words = (store ? step.inputs : step.outputs).size();
     const auto key = std::tuple(step.access, step.bytes, words, step.operand.map, step.guard.map);
-    const auto [known, fresh] = wavefronts_.try_emplace(key);
-    if (fresh) known->second = wavefrontsOf(step) * (isMatrix(step.access) ? words : 1);
-    work_.wavefronts += known->second;
+    const auto [known, fresh] = accesses_.try_emplace(key);
+    if (fresh) known->second = accessWork(step, isMatrix(step.access) ? int(words) : 1);
+    work_.add(known->second);
     // Words that a load may skip are first copied into its registers.
     if (!store) work_.arithmetic += 0.5 * step.inputs.size();
   }
 
-  double wavefrontsOf(const ConversionStep& step) {
+  conversion::Work accessWork(const ConversionStep& step, int matrices) {
     const bool store = step.kind == StepKind::Store;
     const Words& guard = plan_.maps[step.guard.map];
     const BankCount count = countLinearAccess(
@@ -67,7 +67,8 @@ class PlanPricer {
     const int byWarps =
         Subspace(guard).dimension() - Subspace({guard.data(), laneBits}).dimension();
     const double passing = 1.0 / (1 << byWarps);
-    return count.wavefronts * (store ? passing : step.inputs.empty() ? 1 : 1 - passing);
+    const double running = store ? passing : step.inputs.empty() ? 1 : 1 - passing;
+    return {.wavefronts = count.wavefronts * matrices * running, .stalls = 1 - running};
   }
 
   ConversionKind kind() const {
@@ -83,7 +84,7 @@ class PlanPricer {
   conversion::Machine machine_;
   ConversionCost cost_;
   conversion::Work work_;
-  std::map<std::tuple<SharedAccess, int, std::size_t, int, int>, double> wavefronts_;
+  std::map<std::tuple<SharedAccess, int, std::size_t, int, int>, conversion::Work> accesses_;
 };
 
 // "lane bit 2" for each bit of (register, lane, warp, block).

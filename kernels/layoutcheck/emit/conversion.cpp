@@ -32,7 +32,12 @@ std::string basesComment(std::string_view title, const Layout& layout) {
 
 class ConversionPrinter {
  public:
-  ConversionPrinter(const ConversionPlan& plan, Dialect dialect) : plan_(plan), dialect_(dialect) {}
+  ConversionPrinter(const ConversionPlan& plan, Dialect dialect)
+      : plan_(plan), dialect_(dialect), usesLeft_(plan.valueCount()) {
+    for (const ConversionStep& step : plan.steps)
+      for (int value : step.inputs) ++usesLeft_[value];
+    for (int value : plan.results) ++usesLeft_[value];
+  }
 
   std::string print(std::string_view name) {
     std::string body;
@@ -151,12 +156,11 @@ class ConversionPrinter {
   std::string statement(const ConversionStep& step) {
     const std::string inputs = valueNames(step.inputs);
     const std::string result = fmt::format("const unsigned {} = ", valueNames(step.outputs));
+    for (int value : step.inputs) --usesLeft_[value];
     switch (step.kind) {
-      case StepKind::Select:
-        return result + fmt::format("{} ? {} : {};", term("flip", step.operand.map),
-                                    valueName(step.inputs[1 - step.operand.constant]),
-                                    valueName(step.inputs[step.operand.constant]));
+      case StepKind::Select: return result + select(step);
       case StepKind::Permute:
+        ++integerPipeLead_;
         return result +
                call(step, inputs + ", " + operand("pick", step.operand, dialect_ == Dialect::Hip));
       case StepKind::Shuffle:
@@ -176,6 +180,20 @@ class ConversionPrinter {
     return call(step, "");
   }
 
+  // Selects and permutes share a pipe. A select that may overwrite an input can use another one.
+  std::string select(const ConversionStep& step) {
+    const std::string flip = term("flip", step.operand.map);
+    const int ifSet = step.inputs[1 - step.operand.constant];
+    const int ifClear = step.inputs[step.operand.constant];
+    const bool overwrites = plan_.target.vendor() == Vendor::Nvidia && integerPipeLead_ > 0 &&
+                            (usesLeft_[ifSet] == 0 || usesLeft_[ifClear] == 0);
+    integerPipeLead_ += overwrites ? -1 : 1;
+    if (!overwrites)
+      return fmt::format("{} ? {} : {};", flip, valueName(ifSet), valueName(ifClear));
+    return call(step, usesLeft_[ifClear] == 0 ? flip + ", " + valueNames({ifClear, ifSet})
+                                              : flip + " ^ 1, " + valueNames({ifSet, ifClear}));
+  }
+
   std::string load(const ConversionStep& step) {
     const std::string outputs = valueNames(step.outputs);
     const std::string access = call(step, address(step) + ", " + outputs);
@@ -189,6 +207,8 @@ class ConversionPrinter {
 
   const ConversionPlan& plan_;
   Dialect dialect_;
+  std::vector<int> usesLeft_;
+  int integerPipeLead_ = 0;
   std::string helpers_;
   std::set<std::string> defined_;
   std::string terms_;

@@ -9,6 +9,7 @@ Work& Work::add(const Work& other, double times) {
   wavefronts += times * other.wavefronts;
   moves += times * other.moves;
   arithmetic += times * other.arithmetic;
+  stalls += times * other.stalls;
   barriers += times * other.barriers;
   warpBarriers += times * other.warpBarriers;
   sharedBytes = std::max(sharedBytes, other.sharedBytes);
@@ -37,15 +38,15 @@ double cyclesOf(const Machine& machine, const Work& work, int words) {
   // Fitted on an H100: see docs/conversions.md.
   constexpr double kBarrier = 6;
   constexpr double kWarpBarrier = 0.2;
-  constexpr double kArithmetic = 0.52;
+  constexpr double kArithmetic = 0.44;
   constexpr double kMove = 0.25;
-  constexpr double kSurroundingWord = 0.2;
-  constexpr double kTieBreak = 0.02;
-  constexpr double kRoomyScratch = 32768;
+  constexpr double kSurroundingWord = 0.32;
+  constexpr double kTieBreak = 0.03;
+  constexpr double kRoomyScratch = 65536;
 
   const double warps = 1 << machine.warpBits;
   const double pipe =
-      warps * (work.wavefronts + kWarpBarrier * work.warpBarriers) + kBarrier * work.barriers;
+      warps * (work.wavefronts + work.stalls + kWarpBarrier * work.warpBarriers) + kBarrier * work.barriers;
   const double issue =
       warps * (kArithmetic * work.arithmetic + kMove * work.moves + kSurroundingWord * words);
   // Large scratch leaves room for few CTAs, which then cannot fill each other's waits.

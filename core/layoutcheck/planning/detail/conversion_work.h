@@ -5,11 +5,15 @@
 
 namespace layoutcheck::conversion {
 
+/// A select's cost beside a permute's. It reads fewer registers, and can run on either of two pipes.
+inline constexpr double kSelectWork = 0.6;
+
 /// What a plan, or a part of one, asks of the hardware. Counts are averages over the warps.
 struct Work {
   double wavefronts = 0;  ///< Shuffles and shared memory go through one pipe.
   double moves = 0;       ///< Instructions that use that pipe.
-  double arithmetic = 0;  ///< Selects and permutes.
+  double arithmetic = 0;  ///< Permutes, and selects at kSelectWork.
+  double stalls = 0;      ///< Cycles that the pipe loses to instructions that a warp sits out.
   double barriers = 0;
   double warpBarriers = 0;
   std::int64_t sharedBytes = 0;

@@ -142,6 +142,12 @@ bool staysWithin(const Holding& from, const Holding& to, int threadBits) {
   return true;
 }
 
+Word copyBits(const Machine& machine, const Holding& holding) {
+  const Words registers = holding.registers();
+  return LinearSolver(joined(registers, holding.threads)).freeColumns() >> registers.size() &
+         lowMask(machine.blockShift());
+}
+
 Words independentOf(std::span<const Word> taken, std::span<const Word> candidates) {
   Subspace span(taken);
   Words kept;

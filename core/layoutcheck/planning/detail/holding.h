@@ -51,6 +51,9 @@ Problem makeProblem(const Layout& source, const Layout& destination,
 /// Whether each group of 2^threadBits threads of `from` has all that it holds in `to`.
 bool staysWithin(const Holding& from, const Holding& to, int threadBits);
 
+/// The thread bits that add nothing to the registers and the lower thread bits.
+Word copyBits(const Machine& machine, const Holding& holding);
+
 /// Those of `candidates`, in order, that add to the span of `taken` and of each other.
 Words independentOf(std::span<const Word> taken, std::span<const Word> candidates);
 Words joined(std::span<const Word> first, std::span<const Word> second);

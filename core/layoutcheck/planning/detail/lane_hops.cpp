@@ -133,7 +133,7 @@ Hop shuffleHop(const Machine& machine, const Holding& from, const Holding& to) {
   const double staying = wordsThatStay(machine, shuffle);
   Work work = shuffleWork(machine, words - staying);
   // If half the words stay, the selects after the shuffle can read them unskewed.
-  if (2 * staying == words && rearrangementWork(from, before) > 0) work.arithmetic = -staying;
+  if (2 * staying == words && rearrangementWork(from, before) > 0) work.arithmetic = -kSelectWork * staying;
   return {before, after, shuffle, work};
 }
 

@@ -87,8 +87,10 @@ double rearrangementWork(const Holding& from, const Holding& to) {
   Subspace byBytes;
   for (Word place : places.bytes) byBytes.insert(place >> 2);
   double work = results * byBytes.dimension();
-  for (int stage = 0; stage < stages - byBytes.dimension(); ++stage)
-    work += std::min(most, results << stage);
+  for (int stage = 0; stage < stages - byBytes.dimension(); ++stage) {
+    const bool permutes = stage + byBytes.dimension() == 0 && !places.keepsBytes();
+    work += (permutes ? 1 : kSelectWork) * std::min(most, results << stage);
+  }
   return work;
 }
 

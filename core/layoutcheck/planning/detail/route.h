@@ -50,6 +50,8 @@ struct Hop {
   Holding after;
   std::variant<LaneShuffle, TileTranspose, SharedExchange> move;
   Work work;
+  /// A holding to reach before the next hop's, where that saves selects.
+  std::optional<Holding> settled = {};
 };
 
 using Route = std::vector<Hop>;

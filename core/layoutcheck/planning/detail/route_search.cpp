@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <layoutcheck/planning/detail/fewer_accesses.h>
 #include <layoutcheck/planning/detail/route_search.h>
 #include <layoutcheck/planning/detail/shared_exchange.h>
 
@@ -13,7 +14,7 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 // Less than a row of banks would only multiply rounds.
 constexpr int kLeastScratchBits = 7;
 // Above this, half the scratch in twice the rounds may be faster.
-constexpr int kRoomyScratchBits = 15;
+constexpr int kRoomyScratchBits = 16;
 // A design must promise this much to be worth working out.
 constexpr double kWorthTrying = 0.99;
 
@@ -76,8 +77,13 @@ class RouteSearch {
       tryTranspose();
     }
     tryExchanges(direct);
+    const std::optional<Holding> needed =
+        problem_.warpLocal ? neededWords(machine_, source_, destination_) : std::nullopt;
+    if (needed) tryExchanges({{}, *needed, destination_, {}});
+    if (const auto aligned = ownWordsFirst(machine_, source_, destination_))
+      tryExchanges({{}, source_, *aligned, {}});
     for (int count = 1;; ++count) {
-      const auto spread = spreadOverLanes(machine_, source_, destination_, count);
+      const auto spread = spreadOverLanes(machine_, needed.value_or(source_), destination_, count);
       if (!spread) break;
       tryExchanges({{}, *spread, destination_, {}});
     }
@@ -98,7 +104,8 @@ class RouteSearch {
     const Holding* held = &source_;
     for (const Hop& hop : route) {
       work.arithmetic += rearrangementWork(*held, hop.before);
-      held = &hop.after;
+      held = hop.settled ? &*hop.settled : &hop.after;
+      if (hop.settled) work.arithmetic += rearrangementWork(hop.after, *held);
     }
     work.arithmetic += rearrangementWork(*held, destination_);
     const bool possible = std::all_of(route.begin(), route.end(), [&](const Hop& hop) {
@@ -117,7 +124,7 @@ class RouteSearch {
   // A swap costs about one and a half selects for each of its words: three for each shuffle.
   static Work leastWork(const Detour& detour) {
     Work work = hopWork(detour.first).add(hopWork(detour.last));
-    work.arithmetic = 3 * work.moves;
+    work.arithmetic = 3 * kSelectWork * work.moves;
     return work;
   }
 
@@ -136,7 +143,7 @@ class RouteSearch {
       if (!staysWithin(next, destination_, machine_.laneBits)) continue;
       if (staysWithin(next, destination_, 0)) break;
       detour.first.push_back(shuffleHop(machine_, detour.from, next));
-      detour.from = next;
+      detour.from = *(detour.first.back().settled = next);
     }
     if (!detour.first.empty()) tryShuffles(detour);
   }

@@ -14,13 +14,6 @@ bool fromRegister(AccessForm form, int addressBit) {
   return addressBit < form.addressBits && tiedLane(form.access, addressBit) < 0;
 }
 
-// The thread bits that add nothing to the registers and the lower thread bits.
-Word copyBits(const Machine& machine, const Holding& holding) {
-  const Words registers = holding.registers();
-  return LinearSolver(joined(registers, holding.threads)).freeColumns() >> registers.size() &
-         lowMask(machine.blockShift());
-}
-
 }  // namespace
 
 // One attempt. It fixes the vectors of the low address bits, then the rounds, then the masks.
@@ -326,7 +319,9 @@ class ExchangeDesigner::Design {
     if (byLanes > 0 && isMatrix(end.form.access)) return 0;
     if (repeatBits > 0 && instructionBits + repeatBits > kMaxExtraAccessBits) return 0;
     const double share = double(1 << repeatBits) / (1 << (Subspace(guard).dimension() - byLanes));
-    work.moves += (1 << instructionBits) * ((1 << repeatBits) - share);
+    const double satOut = (1 << instructionBits) * ((1 << repeatBits) - share);
+    work.moves += satOut;
+    work.stalls += satOut;
     return share;
   }
 
@@ -349,12 +344,16 @@ class ExchangeDesigner::Design {
     }
     // All threads that skip a load must find its words in the same registers.
     const Subspace guards(guard);
-    if (guards.dimension() != shifts.dimension() || guards.dimension() > 2) return 1;
-    for (Word word : to.words)
-      if (!guards.contains(own.reduce(word))) return 1;
+    Subspace foreign = guards;
+    for (Word word : to.words) foreign.insert(own.reduce(word));
+    if (guards.dimension() != shifts.dimension() || foreign.dimension() > 2) return 1;
     exchange_.loads.guard = guard;
-    work.arithmetic += 0.5 * (1 << to.words.size());
-    return 1 - 1.0 / (1 << guards.dimension());
+    const double skipped = 1.0 / (1 << foreign.dimension());
+    if (guards.dimension() > 0) {
+      work.arithmetic += 0.5 * (1 << to.words.size());
+      work.stalls += skipped * (1 << (to.words.size() - ends_[1].wordBits));
+    }
+    return 1 - skipped;
   }
 
   Work accessWork(const End& end, const ExchangeSide& side) const {
@@ -430,24 +429,6 @@ Work ExchangeDesigner::barrierWork(int scratchBits, bool inPlace) const {
 
 std::optional<Hop> ExchangeDesigner::design(const Choice& choice) const {
   return Design(*this, choice).run();
-}
-
-std::optional<Holding> spreadOverLanes(const Machine& machine, const Holding& holding,
-                                       const Holding& to, int count) {
-  Holding spread{independentOf({}, holding.bytes), {}, holding.threads};
-  const Subspace wanted(to.registers());
-  Words words = independentOf(holding.bytes, holding.words);
-  std::stable_partition(words.begin(), words.end(), [&](Word v) { return wanted.contains(v); });
-  Word copies = copyBits(machine, holding) & lowMask(machine.laneBits);
-  if (count > std::min(std::popcount(copies), int(words.size()))) return std::nullopt;
-  spread.words = Words({words.data(), words.size() - count});
-  for (std::size_t word = spread.words.size(); word < words.size(); ++word, copies &= copies - 1)
-    spread.threads[std::countr_zero(copies)] ^= words[word];
-  // A copy in another order of registers may have cancelled the vector that it was to take.
-  const auto rankOf = [](const Holding& h) {
-    return Subspace(joined(h.registers(), h.threads)).dimension();
-  };
-  return rankOf(spread) == rankOf(holding) ? std::optional(spread) : std::nullopt;
 }
 
 }  // namespace layoutcheck::conversion

@@ -46,9 +46,4 @@ class ExchangeDesigner {
   bool warpLocal_;
 };
 
-/// `holding` with up to `count` lane bits that held copies taking over a word bit each, so that
-/// selects replace stores. Nothing if there are not that many.
-std::optional<Holding> spreadOverLanes(const Machine& machine, const Holding& holding,
-                                       const Holding& to, int count);
-
 }  // namespace layoutcheck::conversion

@@ -20,6 +20,7 @@ Registers StepWriter::follow(Registers registers, const Route& route, const Hold
     const std::vector<int> words = rearrange(std::move(registers), hop.before).values;
     registers = {hop.after,
                  std::visit([&](const auto& how) { return move(hop, how, words); }, hop.move)};
+    if (hop.settled) registers = rearrange(std::move(registers), *hop.settled);
   }
   return rearrange(std::move(registers), destination);
 }
@@ -108,15 +109,18 @@ void StepWriter::load(const Hop& hop, const SharedExchange& exchange, Word round
         .operand = {address, std::uint32_t(addressOf(masks, vector))},
         .access = side.form.access,
         .bytes = 1 << side.form.addressBits};
-    for (std::size_t i = word; i < word + count; ++i)
-      step.outputs.push_back(loaded[i] = nextValue_++);
-    if (!side.guard.empty()) {
+    if (const auto thread = side.guard.empty() ? std::nullopt : skipper.solve(own.reduce(vector))) {
       step.guard = {internMap(plan_, side.guard), std::uint32_t(own.reduce(vector))};
-      const Word thread = skipper.solve(step.guard.constant).value();
-      const Word shift = combine(hop.after.threads, thread) ^ combine(hop.before.threads, thread);
+      const Word shift = combine(hop.after.threads, *thread) ^ combine(hop.before.threads, *thread);
       for (std::size_t i = word; i < word + count; ++i)
         step.inputs.push_back(stored[ownWord.solve(combine(hop.after.words, i) ^ shift).value()]);
+      if (step.guard == ThreadValue()) {
+        std::copy(step.inputs.begin(), step.inputs.end(), &loaded[word]);
+        continue;
+      }
     }
+    for (std::size_t i = word; i < word + count; ++i)
+      step.outputs.push_back(loaded[i] = nextValue_++);
     plan_.steps.push_back(std::move(step));
   }
 }

@@ -73,6 +73,18 @@ ConversionHelper accessHelper(const ConversionStep& step, Dialect dialect) {
                        forEachWord(words, "{0} = words[{1}];", 0, " ")});
 }
 
+ConversionHelper replaceHelper(Dialect dialect) {
+  constexpr const char* kParameters = "unsigned condition, unsigned word, unsigned by";
+  if (dialect != Dialect::Cuda)
+    return lambdaHelper("replace_if", kParameters, {"return condition ? by : word;"});
+  return lambdaHelper(
+      "replace_if", kParameters,
+      {"// A select for the multiplier's pipe: times a 1 that the compiler does not see through.",
+       R"(asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p mul.lo.u32 %0, %2, %3; }")",
+       R"(    : "+r"(word) : "r"(condition), "r"(by), "r"(min(gridDim.z, 1u)));)",
+       "return word;"});
+}
+
 ConversionHelper amdBarrierHelper(const std::string& name, std::string_view scope,
                                   std::string_view builtin) {
   return lambdaHelper(name, "",
@@ -110,7 +122,7 @@ ConversionHelper conversionHelper(const ConversionStep& step, Dialect dialect) {
     case StepKind::Load: return accessHelper(step, dialect);
     case StepKind::Select: break;
   }
-  return {};
+  return replaceHelper(dialect);
 }
 
 std::string scratchBaseLine(Dialect dialect) {

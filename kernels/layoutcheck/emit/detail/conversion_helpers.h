@@ -13,7 +13,8 @@ struct ConversionHelper {
   std::string definition;  ///< Whole lines. Empty if the dialect has the name built in.
 };
 
-/// What to call for a step other than a select. A store or load takes its address, then its words.
+/// What to call for a step. A store or load takes its address, then its words. A select takes a
+/// condition, a word, and what replaces that word if the condition is set.
 ConversionHelper conversionHelper(const ConversionStep& step, Dialect dialect);
 
 /// The line that declares `base`, from which the helpers count addresses.
