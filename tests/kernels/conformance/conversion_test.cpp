@@ -32,6 +32,13 @@ std::string describePlan(const ConversionPlan& plan) {
          " to " + plan.destination.toString();
 }
 
+void checkAllPassed(const std::vector<ProbeCase>& cases, const std::vector<ProbeResult>& results) {
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    INFO(cases[i].target.name << ": " << cases[i].name << ": " << results[i].message);
+    CHECK(results[i].outcome == Outcome::Passed);
+  }
+}
+
 /// The plans of all methods, for random pairs of at most `bytes` bytes with their copies.
 std::vector<ConversionPlan> plansOfAllMethods(const char* arch, int pairs, std::int64_t bytes) {
   std::mt19937_64 random(7);
@@ -124,13 +131,9 @@ std::map<std::string, Mutation> planMutations() {
 
 TEST_CASE("500 random conversions are exact in the emulator, and so are AMD's") {
   for (const auto& [arch, count] :
-       {std::pair{"sm_90", 500}, {"sm_70", 30}, {"gfx942", 40}, {"gfx950", 20}, {"gfx1100", 30}}) {
+       {std::pair{"sm_90", 500}, {"sm_75", 30}, {"gfx942", 40}, {"gfx950", 20}, {"gfx1100", 30}}) {
     const std::vector<ProbeCase> cases = conversionSweep(findTarget(arch), count, 1);
-    const std::vector<ProbeResult> results = emulateProbes(cases, {.seed = 1});
-    for (std::size_t i = 0; i < cases.size(); ++i) {
-      INFO(arch << ": " << cases[i].name << ": " << results[i].message);
-      CHECK(results[i].outcome == Outcome::Passed);
-    }
+    checkAllPassed(cases, emulateProbes(cases, {.seed = 1}));
   }
 }
 
@@ -165,10 +168,9 @@ TEST_CASE("the proof rejects every mutant of a plan that goes wrong in the emula
 }
 
 TEST_CASE("printed conversions with every kind of step are exact on the host") {
-  std::vector<ProbeCase> cases;
-  std::set<std::tuple<StepKind, SharedAccess, int, bool>> covered;
   for (const char* arch : {"sm_90", "gfx942"}) {
-    covered.clear();
+    std::vector<ProbeCase> cases;
+    std::set<std::tuple<StepKind, SharedAccess, int, bool>> covered;
     for (const ConversionPlan& plan : plansOfAllMethods(arch, 150, 2048)) {
       const std::size_t before = covered.size();
       for (const ConversionStep& step : plan.steps)
@@ -179,11 +181,7 @@ TEST_CASE("printed conversions with every kind of step are exact on the host") {
       cases.back().make = [plan] { return conversionProbe(provedConversion(plan).plan); };
     }
     CHECK(covered.size() >= 18);
-  }
-  const std::vector<ProbeResult> results = runProbes(cases, *runtime::openHostDevice(), {});
-  for (std::size_t i = 0; i < cases.size(); ++i) {
-    INFO(cases[i].name << ": " << results[i].message);
-    CHECK(results[i].outcome == Outcome::Passed);
+    checkAllPassed(cases, runProbes(cases, *runtime::openHostDevice(findTarget(arch).lanes), {}));
   }
 }
 

@@ -92,6 +92,14 @@ Word receiveLane(LaneMatching& matching, Holding& after, int bit, Word sendersOw
   return 0;
 }
 
+// Among senders that hold the same, each lane reads the nearest, which may be itself.
+void preferOwnCopies(const Words& senders, LaneShuffle& shuffle) {
+  Word used = 0;
+  for (Word lanes : shuffle.sourceLane) used |= lanes;
+  for (std::size_t bit = 0; bit < senders.size(); ++bit)
+    if (senders[bit] == 0 && (used >> bit & 1) == 0) shuffle.sourceLane[bit] ^= Word{1} << bit;
+}
+
 double wordsThatStay(const Machine& machine, const LaneShuffle& shuffle) {
   for (int bit = 0; bit < int(shuffle.sourceLane.size()); ++bit)
     if (shuffle.sourceLane[bit] != (bit < machine.laneBits ? Word{1} << bit : 0)) return 0;
@@ -128,6 +136,8 @@ Hop shuffleHop(const Machine& machine, const Holding& from, const Holding& to) {
     const Word rest = place >> bytes.size();
     shuffle.sourceWord.push_back(keyed(rest >> wordBits, rest & lowMask(wordBits)));
   }
+
+  preferOwnCopies(lanes, shuffle);
 
   const double words = 1 << after.words.size();
   const double staying = wordsThatStay(machine, shuffle);

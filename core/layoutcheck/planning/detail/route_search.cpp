@@ -18,6 +18,9 @@ constexpr int kRoomyScratchBits = 16;
 // A design must promise this much to be worth working out.
 constexpr double kWorthTrying = 0.99;
 
+// Designs come most promising first. After this many that are no better, the rest rarely are.
+constexpr int kPatience = 4;
+
 // Hops before and after the main one, which goes from `from` to `to`.
 struct Detour {
   Route first;
@@ -225,7 +228,9 @@ class RouteSearch {
     std::stable_sort(choices.begin(), choices.end(),
                      [](const auto& a, const auto& b) { return a.first < b.first; });
     PricedRoute best{{}, {}, exhaustive_ ? kNever : bestExchange()};
+    int patience = kPatience;
     for (auto& [bound, choice] : choices) {
+      if (patience <= 0) break;
       for (bool storeOwnWords : {true, false}) {
         if (bound >= kWorthTrying * best.cycles) break;
         if (!storeOwnWords && detour.from.bytes == detour.to.bytes) break;
@@ -233,7 +238,10 @@ class RouteSearch {
         std::optional<Hop> hop = designer.design(choice);
         if (!hop) continue;
         PricedRoute priced = price(detour, std::move(*hop));
-        if (priced.cycles < best.cycles) best = std::move(priced);
+        if (priced.cycles < best.cycles)
+          best = std::move(priced);
+        else
+          --patience;
       }
     }
     if (!best.route.empty()) found_.push_back(std::move(best));
