@@ -30,17 +30,20 @@ struct Pattern {
 std::vector<Form> forms() {
   using enum SharedAccess;
   std::vector<Form> all;
-  for (const auto& [bytes, type, words] :
-       {std::tuple{1, "u8", "%0"}, {2, "u16", "%0"}, {4, "u32", "%0"}, {8, "v2.u32", "{%0, %1}"},
-        {16, "v4.u32", "{%0, %1, %2, %3}"}}) {
+  for (const auto& [bytes, type, words] : {std::tuple{1, "u8", "%0"},
+                                           {2, "u16", "%0"},
+                                           {4, "u32", "%0"},
+                                           {8, "v2.u32", "{%0, %1}"},
+                                           {16, "v4.u32", "{%0, %1, %2, %3}"}}) {
     all.push_back({Load, bytes, fmt::format("ld.volatile.shared.{} {}, [%4];", type, words)});
     all.push_back({Store, bytes, fmt::format("st.volatile.shared.{} [%4], {};", type, words)});
   }
   for (SharedAccess access : {LoadMatrix, LoadMatrixTransposed, StoreMatrix, StoreMatrixTransposed})
-    all.push_back({access, 16,
-                   fmt::format("{}matrix.sync.aligned.m8n8.x4{}.shared.b16 {};",
-                               isStore(access) ? "st" : "ld", isTransposed(access) ? ".trans" : "",
-                               isStore(access) ? "[%4], {%0, %1, %2, %3}" : "{%0, %1, %2, %3}, [%4]")});
+    all.push_back(
+        {access, 16,
+         fmt::format("{}matrix.sync.aligned.m8n8.x4{}.shared.b16 {};",
+                     isStore(access) ? "st" : "ld", isTransposed(access) ? ".trans" : "",
+                     isStore(access) ? "[%4], {%0, %1, %2, %3}" : "{%0, %1, %2, %3}, [%4]")});
   return all;
 }
 
@@ -48,17 +51,21 @@ std::vector<Pattern> patterns(const Form& form) {
   std::vector<Pattern> all;
   const auto add = [&](std::string name, auto vectorOfLane) {
     all.push_back({std::move(name), {}});
-    for (int lane = 0; lane < 32; ++lane) all.back().addresses.push_back(vectorOfLane(lane) * form.bytes);
+    for (int lane = 0; lane < 32; ++lane)
+      all.back().addresses.push_back(vectorOfLane(lane) * form.bytes);
   };
   for (int stride = 0; stride * form.bytes <= 256; stride = std::max(1, 2 * stride))
     add(fmt::format("stride {}", stride), [&](int lane) { return lane * stride; });
-  add("padded rows", [&](int lane) { return lane * (128 / form.bytes + std::max(1, 4 / form.bytes)); });
+  add("padded rows",
+      [&](int lane) { return lane * (128 / form.bytes + std::max(1, 4 / form.bytes)); });
   for (int bit = 0; bit < 5; ++bit) {
     const auto without = [&](int lane) { return lane >> (bit + 1) << bit | (lane & lowMask(bit)); };
     add(fmt::format("lane bit {} shares", bit), [&](int lane) { return int(without(lane)); });
-    add(fmt::format("lane bit {} shares, stride 2", bit), [&](int lane) { return 2 * int(without(lane)); });
+    add(fmt::format("lane bit {} shares, stride 2", bit),
+        [&](int lane) { return 2 * int(without(lane)); });
   }
-  add("conflicts only between phases", [&](int lane) { return lane % 8 + lane / 8 * 128 / form.bytes; });
+  add("conflicts only between phases",
+      [&](int lane) { return lane % 8 + lane / 8 * 128 / form.bytes; });
   if (!isMatrix(form.access)) {
     add("first 8 lanes only", [](int lane) { return lane < 8 ? lane : -1; });
     add("every fourth lane only", [](int lane) { return lane % 4 == 0 ? lane / 4 : -1; });
@@ -111,7 +118,8 @@ int run() {
     for (const Pattern& pattern : patterns(form)) {
       const Buffer addresses = device->upload(pattern.addresses);
       for (int warmUp = 0; warmUp < 2; ++warmUp)
-        device->launch(kernel, {.block = {kThreads}, .sharedBytes = 48 << 10}, Arguments(addresses, out));
+        device->launch(kernel, {.block = {kThreads}, .sharedBytes = 48 << 10},
+                       Arguments(addresses, out));
       const double cycles =
           double(device->download<std::uint64_t>(out)[0]) / (kThreads / 32 * kIterations * kUnroll);
       const BankCount model = countBanks(target, form.access, form.bytes, pattern.addresses);

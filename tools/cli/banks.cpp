@@ -49,8 +49,9 @@ class BanksCommand : public Command {
     const Target target = likelyTarget(layouts_, arguments);
     if (memory_) {
       for (const AccessPattern& pattern : patterns_)
-        reports_.push_back(conflictsIn(arguments.back(), pattern.layout,
-                                       {target, layouts_.elementBits, pattern.access, pattern.vector}));
+        reports_.push_back(
+            conflictsIn(arguments.back(), pattern.layout,
+                        {target, layouts_.elementBits, pattern.access, pattern.vector}));
     } else {
       Swizzle best = findSwizzle(patterns_, layouts_.elementBits, target);
       reports_ = std::move(best.reports);
@@ -87,8 +88,9 @@ class BanksCommand : public Command {
   }
 
   std::string json(const Target& target) const {
-    nlohmann::ordered_json all{{"arch", target.name},
-                               {"bank_conflicts", std::ranges::max(reports_, {}, &BankReport::ways).ways}};
+    nlohmann::ordered_json all{
+        {"arch", target.name},
+        {"bank_conflicts", std::ranges::max(reports_, {}, &BankReport::ways).ways}};
     for (std::size_t i = 0; i < reports_.size(); ++i)
       all["accesses"].push_back(report::bankJson(patterns_[i].access, reports_[i]));
     if (found_) all["memory"] = report::memoryJson(*found_);

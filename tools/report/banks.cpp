@@ -67,9 +67,10 @@ std::string memoryText(const MemoryNotations& notations) {
   const auto orNone = [](const std::string& text) {
     return text.empty() ? "cannot express it" : text;
   };
-  return fmt::format("Best layout of memory:\n  offset  {}\n  bases   {}\n  CuTe    {}\n  Triton  {}\n",
-                     notations.offset, notations.memory.toString(), orNone(notations.cute),
-                     orNone(notations.triton));
+  return fmt::format(
+      "Best layout of memory:\n  offset  {}\n  bases   {}\n  CuTe    {}\n  Triton  {}\n",
+      notations.offset, notations.memory.toString(), orNone(notations.cute),
+      orNone(notations.triton));
 }
 
 nlohmann::ordered_json memoryJson(const MemoryNotations& notations) {

@@ -137,9 +137,9 @@ std::string stepsText(const ConversionPlan& plan) {
 std::string methodsText(std::span<const ConversionPlan> plans) {
   std::string text = "Methods:\n      cycles  scratch\n";
   for (std::size_t index = 0; index < plans.size(); ++index)
-    text += fmt::format("  {:2}  {:6.0f}  {:7}  {}\n", index + 1,
-                        priceConversion(plans[index]).cycles, plans[index].sharedBytes,
-                        plans[index].method);
+    text +=
+        fmt::format("  {:2}  {:6.0f}  {:7}  {}\n", index + 1, priceConversion(plans[index]).cycles,
+                    plans[index].sharedBytes, plans[index].method);
   return text;
 }
 

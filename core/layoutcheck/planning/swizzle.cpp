@@ -120,7 +120,9 @@ class SwizzleSearch {
         ++bit;
         continue;
       }
-      const auto canStop = [&](std::size_t i) { return widths[i] > bit && vectors_[i].leastBits <= bit; };
+      const auto canStop = [&](std::size_t i) {
+        return widths[i] > bit && vectors_[i].leastBits <= bit;
+      };
       std::size_t stopping = 0;
       while (stopping < widths.size() && (stopping == favoured || !canStop(stopping))) ++stopping;
       if (stopping == widths.size()) stopping = favoured;
@@ -140,8 +142,8 @@ class SwizzleSearch {
       if (widths[i] <= bit) continue;
       const PatternVectors& pattern = vectors_[i];
       const int lane = tied(pattern, bit);
-      allowed = intersection(allowed, lane < 0 ? Subspace(pattern.registers)
-                                               : Subspace{pattern.threads[lane]});
+      allowed = intersection(
+          allowed, lane < 0 ? Subspace(pattern.registers) : Subspace{pattern.threads[lane]});
       for (int thread = 0; thread < int(pattern.threads.size()); ++thread)
         if (thread != lane) blocked.insert(pattern.threads[thread]);
     }
@@ -173,7 +175,8 @@ class SwizzleSearch {
 
   bool keepsVectorsWhole(MaskConditions& conditions, const Words& low,
                          const std::vector<int>& widths, int bit) const {
-    for (int other = 0; other < int(low.size()); ++other) conditions.require(low[other], other == bit);
+    for (int other = 0; other < int(low.size()); ++other)
+      conditions.require(low[other], other == bit);
     for (std::size_t i = 0; i < vectors_.size(); ++i) {
       if (bit >= widths[i]) continue;
       const PatternVectors& pattern = vectors_[i];
@@ -243,7 +246,8 @@ class SwizzleSearch {
   // Swizzle<count, base, shift> of an order, simplest first. Wide bases keep most in place.
   bool trySwizzles(const Words& order) {
     const int size = int(order.size());
-    const int bankEnd = floorLog2(4 * bankPhases(target_, SharedAccess::Load, 4).banks) - byteShift_;
+    const int bankEnd =
+        floorLog2(4 * bankPhases(target_, SharedAccess::Load, 4).banks) - byteShift_;
     if (accept(order)) return true;
     for (int count = 1; count <= 6; ++count) {
       for (int base = std::min(bankEnd - count, size); base >= 0; --base) {
@@ -278,7 +282,8 @@ class SwizzleSearch {
 
 void checkPatterns(const std::vector<AccessPattern>& patterns, int bits, const Target& target) {
   if (patterns.empty() || patterns.size() > kMaxPatterns)
-    throw Error(fmt::format("the search takes 1 to {} accesses, not {}", kMaxPatterns, patterns.size()));
+    throw Error(
+        fmt::format("the search takes 1 to {} accesses, not {}", kMaxPatterns, patterns.size()));
   const Layout& first = patterns.front().layout;
   if (first.outBits() > 32) throw Error("the search takes tensors of up to 2^32 elements");
   for (const AccessPattern& pattern : patterns) {

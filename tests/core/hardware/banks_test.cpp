@@ -86,9 +86,11 @@ TEST_CASE("phases depend on the width and the generation") {
 
 TEST_CASE("a wide load is half the price only if near lanes share its address") {
   const auto wavefronts = [](SharedAccess access, int sharedBit) {
-    return countWarp("sm_90", access, 16, [&](int lane) {
-             return 16 * (lane >> (sharedBit + 1) << sharedBit | (lane & lowMask(sharedBit)));
-           })
+    return countWarp("sm_90", access, 16,
+                     [&](int lane) {
+                       return 16 *
+                              (lane >> (sharedBit + 1) << sharedBit | (lane & lowMask(sharedBit)));
+                     })
         .wavefronts;
   };
   CHECK(wavefronts(SharedAccess::Load, 0) == 2);

@@ -42,8 +42,8 @@ TEST_CASE("a conversion within threads moves nothing between them") {
   CHECK(costOnHopper(source, reordered, 32).permutes == 0);
   CHECK(costOnHopper(source, reordered, 16).permutes == 2);
   CHECK(costOnHopper(source, reordered, 8).permutes == 1);
-  const ConversionCost fromCopies = costOnHopper(selecting(5, {0}, {kCopies, 1, 2, 3, 4}),
-                                                 selecting(5, {}, {0, 1, 2, 3, 4}), 32);
+  const ConversionCost fromCopies =
+      costOnHopper(selecting(5, {0}, {kCopies, 1, 2, 3, 4}), selecting(5, {}, {0, 1, 2, 3, 4}), 32);
   CHECK(fromCopies.kind == ConversionKind::Registers);
   CHECK(fromCopies.selects == 1);
 }
@@ -64,8 +64,9 @@ TEST_CASE("an 8x8 transpose of halves is one movmatrix") {
 }
 
 TEST_CASE("a transpose of bytes travels in whole words") {
-  const ConversionCost cost = costOnHopper(selecting(12, {0, 1, 2, 3, 11}, {4, 5, 6, 7, 8}, {9, 10}),
-                                           selecting(12, {6, 7, 8, 9, 5}, {10, 11, 0, 1, 2}, {3, 4}), 8);
+  const ConversionCost cost =
+      costOnHopper(selecting(12, {0, 1, 2, 3, 11}, {4, 5, 6, 7, 8}, {9, 10}),
+                   selecting(12, {6, 7, 8, 9, 5}, {10, 11, 0, 1, 2}, {3, 4}), 8);
   // Each of the 4096 bytes goes in and out once, 128 at a time.
   CHECK(cost.wavefronts == 64);
 }
@@ -89,7 +90,8 @@ TEST_CASE("each moved bit is named, with how far it goes") {
     told += toString(move.basis) + move.from + ">" + move.to + ":" + "TLW"[move.reach] + " ";
   CHECK(told ==
         "(2,)register bit 1>register bit 0:T (4,)lane bit 0>register bit 1:L "
-        "(1,)register bit 0>lane bit 0:L (128,)warp bit 0>lane bit 4:W (64,)lane bit 4>warp bit 0:W ");
+        "(1,)register bit 0>lane bit 0:L (128,)warp bit 0>lane bit 4:W (64,)lane bit 4>warp bit "
+        "0:W ");
 }
 
 TEST_CASE("a conversion that cannot be done says why, with a witness") {

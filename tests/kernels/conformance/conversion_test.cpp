@@ -19,7 +19,8 @@ std::string emulatedFault(const ConversionPlan& plan) {
   try {
     for (const std::uint64_t seed : {1, 2}) {
       const auto found = emulateConversion(plan, distributedWords(plan.source, plan.bits, seed));
-      if (const auto wrong = firstWrongByte(plan.destination, plan.bits, seed, found)) return *wrong;
+      if (const auto wrong = firstWrongByte(plan.destination, plan.bits, seed, found))
+        return *wrong;
     }
   } catch (const EmulatedFault& fault) {
     return fault.what();
@@ -120,10 +121,8 @@ std::map<std::string, Mutation> planMutations() {
        [](auto&, ConversionStep& step, auto&) {
          return isMatrix(step.access) && (step.access = SharedAccess(int(step.access) ^ 1), true);
        }},
-      {"less scratch",
-       [](ConversionPlan& plan, ConversionStep& step, auto&) {
-         return step.kind == Store && (plan.sharedBytes /= 2, true);
-       }},
+      {"less scratch", [](ConversionPlan& plan, ConversionStep& step,
+                          auto&) { return step.kind == Store && (plan.sharedBytes /= 2, true); }},
   };
 }
 

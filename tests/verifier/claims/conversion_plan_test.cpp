@@ -64,6 +64,13 @@ TEST_CASE("the proof of a conversion names what is wrong") {
         "the target's warps have other lanes");
 }
 
+TEST_CASE("stores that race are refused even if nothing loads them") {
+  CHECK(objectionAfter([](ConversionPlan& plan) {
+          plan.steps.push_back({StepKind::Barrier});
+          plan.steps.push_back({StepKind::Store, {0}, {}, {0}, {}, SharedAccess::Store, 4});
+        }) == "step 5: this run of stores does not give each address one element, linearly");
+}
+
 TEST_CASE("a malformed conversion plan gets an objection, not a crash") {
   using Plan = ConversionPlan;
   CHECK(objectionAfter([](Plan& plan) { plan.results = {2}; }) != "");

@@ -45,8 +45,8 @@ double cyclesOf(const Machine& machine, const Work& work, int words) {
   constexpr double kRoomyScratch = 65536;
 
   const double warps = 1 << machine.warpBits;
-  const double pipe =
-      warps * (work.wavefronts + work.stalls + kWarpBarrier * work.warpBarriers) + kBarrier * work.barriers;
+  const double pipe = warps * (work.wavefronts + work.stalls + kWarpBarrier * work.warpBarriers) +
+                      kBarrier * work.barriers;
   const double issue =
       warps * (kArithmetic * work.arithmetic + kMove * work.moves + kSurroundingWord * words);
   // Large scratch leaves room for few CTAs, which then cannot fill each other's waits.

@@ -5,7 +5,8 @@
 
 namespace layoutcheck::conversion {
 
-/// A select's cost beside a permute's. It reads fewer registers, and can run on either of two pipes.
+/// A select's cost beside a permute's. It reads fewer registers, and can run on either of two
+/// pipes.
 inline constexpr double kSelectWork = 0.6;
 
 /// What a plan, or a part of one, asks of the hardware. Counts are averages over the warps.

@@ -17,6 +17,7 @@ std::optional<Holding> neededWords(const Machine& machine, const Holding& holdin
 
 /// `to` with each warp's words so ordered that those it has in `from` are the same in all warps,
 /// and no warp loads them. Nothing if lanes differ, or no order does that.
-std::optional<Holding> ownWordsFirst(const Machine& machine, const Holding& from, const Holding& to);
+std::optional<Holding> ownWordsFirst(const Machine& machine, const Holding& from,
+                                     const Holding& to);
 
 }  // namespace layoutcheck::conversion

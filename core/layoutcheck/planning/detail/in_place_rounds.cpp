@@ -62,8 +62,8 @@ std::optional<Words> InPlaceRounds::stepsKeeping(std::span<const Word> masks) co
   const Words kept = joined(roundMasks_, masks);
   Words effects;
   for (std::size_t bit = 0; bit < storingWarp_.size(); ++bit)
-    effects.push_back(
-        keyed(addressOf(kept, Word{1} << bit), storingWarp_[bit] << kWarpField | loadingWarp_[bit]));
+    effects.push_back(keyed(addressOf(kept, Word{1} << bit),
+                            storingWarp_[bit] << kWarpField | loadingWarp_[bit]));
   const LinearSolver solver(effects);
   Words steps;
   for (Word difference : differences_) {

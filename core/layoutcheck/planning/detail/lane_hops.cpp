@@ -72,13 +72,18 @@ class LaneMatching {
 };
 
 // Settles what a lane bit selects after the shuffle, and returns its senders.
-Word receiveLane(LaneMatching& matching, Holding& after, int bit, Word sendersOwn) {
+Word receiveLane(LaneMatching& matching, const Holding& from, Holding& after, int bit,
+                 bool swapsFirst) {
+  const Word sendersOwn = from.threads[bit];
   const Word wanted = after.threads[bit];
   const Words registers = after.registers();
-  Words options{wanted};
+  const bool swaps = Subspace(registers).contains(sendersOwn);
+  Words options{swaps && swapsFirst && Subspace(from.registers()).contains(wanted)
+                    ? wanted ^ sendersOwn
+                    : wanted};
   if (const auto sum = LinearSolver(joined(matching.matched(), registers)).solve(wanted))
     options.push_back(combine(matching.matched(), *sum & lowMask(int(matching.matched().size()))));
-  if (Subspace(registers).contains(sendersOwn)) options.push_back(wanted ^ sendersOwn);
+  if (swaps) options.push_back(wanted ^ sendersOwn);
   for (Word word : after.words) options.push_back(wanted ^ word);
   for (Word option : options) {
     if (const auto senders = matching.match(option, bit)) {
@@ -108,16 +113,15 @@ double wordsThatStay(const Machine& machine, const LaneShuffle& shuffle) {
   return 1 << (shuffle.sourceWord.size() - lanes.dimension());
 }
 
-}  // namespace
-
-Hop shuffleHop(const Machine& machine, const Holding& from, const Holding& to) {
+Hop matchedShuffle(const Machine& machine, const Holding& from, const Holding& to,
+                   bool swapsFirst) {
   const Words bytes = travellingBytes(from, to);
   Holding before{bytes, independentOf(bytes, from.registers()), {}};
   Holding after{bytes, independentOf(bytes, to.registers()), to.threads};
   LaneShuffle shuffle;
   LaneMatching matching(machine, from);
   for (int bit = 0; bit < machine.laneBits; ++bit)
-    shuffle.sourceLane.push_back(receiveLane(matching, after, bit, from.threads[bit]));
+    shuffle.sourceLane.push_back(receiveLane(matching, from, after, bit, swapsFirst));
   const Words lanes = matching.skewedLanes();
   before.threads = lanes;
 
@@ -143,8 +147,24 @@ Hop shuffleHop(const Machine& machine, const Holding& from, const Holding& to) {
   const double staying = wordsThatStay(machine, shuffle);
   Work work = shuffleWork(machine, words - staying);
   // If half the words stay, the selects after the shuffle can read them unskewed.
-  if (2 * staying == words && rearrangementWork(from, before) > 0) work.arithmetic = -kSelectWork * staying;
+  if (2 * staying == words && rearrangementWork(from, before) > 0)
+    work.arithmetic = -kSelectWork * staying;
   return {before, after, shuffle, work};
+}
+
+}  // namespace
+
+Hop shuffleHop(const Machine& machine, const Holding& from, const Holding& to) {
+  Hop hop = matchedShuffle(machine, from, to, false);
+  if ((copyBits(machine, from) & lowMask(machine.laneBits)) == 0) return hop;
+  // Lanes that hold copies can send different words, which saves selects. A swap saves shuffles.
+  Hop swap = matchedShuffle(machine, from, to, true);
+  const auto cycles = [&](const Hop& each) {
+    Work work = each.work;
+    work.arithmetic += rearrangementWork(from, each.before) + rearrangementWork(each.after, to);
+    return cyclesOf(machine, work, from.distinctWords() + to.distinctWords());
+  };
+  return swap.work.moves < hop.work.moves && cycles(swap) <= 1.05 * cycles(hop) ? swap : hop;
 }
 
 bool withinShuffleSpan(const Machine& machine, const Hop& hop) {

@@ -19,7 +19,7 @@ constexpr int kRoomyScratchBits = 16;
 constexpr double kWorthTrying = 0.99;
 
 // Designs come most promising first. After this many that are no better, the rest rarely are.
-constexpr int kPatience = 4;
+constexpr int kPatience = 12;
 
 // Hops before and after the main one, which goes from `from` to `to`.
 struct Detour {
@@ -206,12 +206,12 @@ class RouteSearch {
   }
 
   void tryExchanges(const Detour& detour) {
+    if (staysWithin(detour.from, detour.to, 0)) return;
     const ExchangeDesigner designer(machine_, detour.from, detour.to, problem_.warpLocal);
     const int most = std::min(scratchBits_, designer.dataBits());
     if (most < std::min(kLeastScratchBits, designer.dataBits())) return;
     const int least = std::min(exhaustive_ && most > 10 ? most - 1 : most, kRoomyScratchBits);
-    for (int bits = most; bits >= least; --bits)
-      tryExchanges(detour, designer, bits);
+    for (int bits = most; bits >= least; --bits) tryExchanges(detour, designer, bits);
   }
 
   void tryExchanges(const Detour& detour, const ExchangeDesigner& designer, int scratchBits) {

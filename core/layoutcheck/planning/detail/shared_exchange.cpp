@@ -358,8 +358,9 @@ class ExchangeDesigner::Design {
 
   Work accessWork(const End& end, const ExchangeSide& side) const {
     const double instructions = 1 << (end.holding.words.size() - end.wordBits);
-    const BankCount count = countLinearAccess(machine_, end.form.access, 1 << end.form.addressBits,
-                                              addressesOf(exchange_.addressMasks, side.addressed), side.guard);
+    const BankCount count =
+        countLinearAccess(machine_, end.form.access, 1 << end.form.addressBits,
+                          addressesOf(exchange_.addressMasks, side.addressed), side.guard);
     const int matrices = isMatrix(end.form.access) ? 1 << end.wordBits : 1;
     return {.wavefronts = instructions * matrices * count.wavefronts, .moves = instructions};
   }

@@ -82,13 +82,12 @@ void StepWriter::store(const Hop& hop, const SharedExchange& exchange, Word roun
     const Word vector = combine(hop.before.words, word);
     const Word turn = round ^ addressOf(exchange.roundMasks, vector);
     if (!guards.contains(turn)) continue;
-    plan_.steps.push_back(
-        {.kind = StepKind::Store,
-         .inputs = ValueList({&words[word], count}),
-         .operand = {address, std::uint32_t(addressOf(masks, vector))},
-         .guard = {guard, std::uint32_t(turn)},
-         .access = side.form.access,
-         .bytes = 1 << side.form.addressBits});
+    plan_.steps.push_back({.kind = StepKind::Store,
+                           .inputs = ValueList({&words[word], count}),
+                           .operand = {address, std::uint32_t(addressOf(masks, vector))},
+                           .guard = {guard, std::uint32_t(turn)},
+                           .access = side.form.access,
+                           .bytes = 1 << side.form.addressBits});
   }
 }
 
@@ -104,11 +103,10 @@ void StepWriter::load(const Hop& hop, const SharedExchange& exchange, Word round
   for (std::size_t word = 0; word < loaded.size(); word += count) {
     const Word vector = combine(hop.after.words, word);
     if (addressOf(exchange.roundMasks, vector) != round) continue;
-    ConversionStep step{
-        .kind = StepKind::Load,
-        .operand = {address, std::uint32_t(addressOf(masks, vector))},
-        .access = side.form.access,
-        .bytes = 1 << side.form.addressBits};
+    ConversionStep step{.kind = StepKind::Load,
+                        .operand = {address, std::uint32_t(addressOf(masks, vector))},
+                        .access = side.form.access,
+                        .bytes = 1 << side.form.addressBits};
     if (const auto thread = side.guard.empty() ? std::nullopt : skipper.solve(own.reduce(vector))) {
       step.guard = {internMap(plan_, side.guard), std::uint32_t(own.reduce(vector))};
       const Word shift = combine(hop.after.threads, *thread) ^ combine(hop.before.threads, *thread);

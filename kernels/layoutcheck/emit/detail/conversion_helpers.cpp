@@ -81,8 +81,7 @@ ConversionHelper replaceHelper(Dialect dialect) {
       "replace_if", kParameters,
       {"// A select for the multiplier's pipe: times a 1 that the compiler does not see through.",
        R"(asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p mul.lo.u32 %0, %2, %3; }")",
-       R"(    : "+r"(word) : "r"(condition), "r"(by), "r"(min(gridDim.z, 1u)));)",
-       "return word;"});
+       R"(    : "+r"(word) : "r"(condition), "r"(by), "r"(min(gridDim.z, 1u)));)", "return word;"});
 }
 
 ConversionHelper amdBarrierHelper(const std::string& name, std::string_view scope,

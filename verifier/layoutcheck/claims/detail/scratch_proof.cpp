@@ -69,13 +69,13 @@ void ScratchContents::store(const ThreadSet& threads, const ThreadFunction& addr
     lastContent_ = content;
   }
   hull_.addPoint(AddressHull::pair(address(threads.first), content(threads.first)));
+  if (hull_.ambiguous())
+    throw Objection{"this run of stores does not give each address one element, linearly"};
   translates_.push_back(footprint_.reduce(address(threads.first)));
 }
 
 void ScratchContents::seal() {
   if (hull_.empty()) throw Objection{"nothing has been stored"};
-  if (hull_.ambiguous())
-    throw Objection{"the stores before it do not give each address one element, linearly"};
   std::sort(translates_.begin(), translates_.end());
   const Word distinct = std::unique(translates_.begin(), translates_.end()) - translates_.begin();
   if (distinct << footprint_.dimension() != Word{1} << hull_.directions().dimension())
@@ -101,7 +101,7 @@ ThreadFunction ScratchContents::load(const ThreadFunction& address) {
   return lastContent_;
 }
 
-// The stores of one run need no order among them: those that a load reads are proved to agree.
+// The stores of one run need no order among them: ScratchContents proves that they agree.
 void RaceCheck::access(int step, bool store, const ThreadSet& threads,
                        const ThreadFunction& address, int bytes) {
   const Kind kind = store ? Kind::Stores : Kind::Loads;
