@@ -88,7 +88,7 @@ std::int64_t CuteLayout::at(std::span<const std::int64_t> coordinates) const {
 
 std::string toString(const CuteLayout& layout) {
   const CuteSwizzle& swizzle = layout.swizzle;
-  const std::string strided =
+  std::string strided =
       cuteSide(layout, &CuteDigit::size) + ':' + cuteSide(layout, &CuteDigit::stride);
   if (swizzle.bits == 0 && layout.offset == 0) return strided;
   return fmt::format("Sw<{},{},{}> o _{} o {}", swizzle.bits, swizzle.base, swizzle.shift,

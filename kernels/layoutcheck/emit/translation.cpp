@@ -115,7 +115,7 @@ bool computesEverywhere(const emit::PrintedFunction& printed, const Shape& sizes
 
 // A user's names may be keywords or no identifiers at all, so only the library's own are kept.
 std::string identifierFor(const Name& name, std::size_t place, std::string_view prefix) {
-  const std::string text = name.str();
+  std::string text = name.str();
   for (const char* own : {"thread", "slot", "offset", "block", "partition"}) {
     if (text == own && prefix == "in") return text;
   }
