@@ -3,6 +3,7 @@
 #include <layoutcheck/encodings/attribute.h>
 #include <layoutcheck/encodings/translate.h>
 #include <layoutcheck/hardware/catalog.h>
+#include <layoutcheck/spec/spec.h>
 #include <layoutcheck/ttgir/dump.h>
 
 #include <fmt/format.h>
@@ -38,7 +39,7 @@ bool isSpecPath(std::string_view path) { return hasExtension(path, {".layout", "
 bool isDumpPath(std::string_view path) { return hasExtension(path, {".ttgir", ".mlir", ".log"}); }
 
 void readFromFile(NamedLayout& named, const std::string& path, const std::string& name,
-                  const LayoutOptions& /*options*/) {
+                  const LayoutOptions& options) {
   Source source = Source::read(path);
   if (isDumpPath(path) || (!isSpecPath(path) && looksLikeDump(source.text()))) {
     DumpAlias alias = findDumpAlias(source, name);
@@ -46,7 +47,11 @@ void readFromFile(NamedLayout& named, const std::string& path, const std::string
     named.shapes = std::move(alias.shapes);
     return;
   }
-  throw Error(path + " is no Triton dump");
+  SpecLayout value = Spec(std::move(source), {options.includeDirs}).layout(name);
+  named.argument.layout = std::move(value.layout);
+  named.argument.encoding = std::move(value.encoding);
+  named.argument.cute = std::move(value.cute);
+  named.argument.operand = std::move(value.operand);
 }
 
 Operand readOperand(const std::string& instructionName, const std::string& operandName,

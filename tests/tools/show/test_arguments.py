@@ -117,3 +117,49 @@ def test_bad_input(cli, arguments, status, message):
     done = cli("show", *arguments)
     assert (done.returncode, done.stdout) == (status, "")
     assert message in done.stderr
+
+
+SPEC = f"""
+from maps import element
+
+rows = triton("{ROWS}", (16, 32))
+mine = fragment(element, 64, 8, 32)
+atom = cute("(4,3):(1,5)")
+wgmma = instruction("wgmma.m64n24k16.f32.f16.f16", "sm_90")
+both = [rows, mine]
+size = 4
+assert 1 // 0 == 0, "claims are not decided"
+"""
+
+
+@pytest.fixture
+def spec(cli, tmp_path):
+    """The arguments that name something in SPEC, whose import is `show`'s own translation."""
+    (tmp_path / "tiles.layout").write_text(SPEC)
+    (tmp_path / "lib").mkdir()
+    python = cli("show", ROWS, "--shape", "16x32", "--format", "python").stdout
+    (tmp_path / "lib/maps.py").write_text(python)
+    return lambda name: [f"{tmp_path}/tiles.layout:{name}", "-I", tmp_path / "lib"]
+
+
+def test_names_and_expressions_in_a_spec(cli, spec):
+    for name in "rows", "mine", "both[1:][0]":
+        assert shown(cli, *spec(name)) == ROWS_16X32
+    assert cli("show", *spec("mine"), "--format", "triton").stdout == ROWS + "\n"
+    assert shown(cli, *spec("atom")) == shown(cli, "(4,3):(1,5)")
+    assert shown(cli, *spec("wgmma.D")) == shown(cli, "wgmma.m64n24k16.f32.f16.f16:D")
+
+
+@pytest.mark.parametrize(
+    "name, more, message",
+    [
+        ("rowz", [], "did you mean 'rows'"),
+        ("size", [], "not a layout"),
+        ("element", [], "not a layout"),
+        ("rows", ["--shape", "8x8"], "has the shape 16x32, not 8x8"),
+    ],
+)
+def test_what_is_no_layout_in_a_spec(cli, spec, name, more, message):
+    done = cli("show", *spec(name), *more)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
