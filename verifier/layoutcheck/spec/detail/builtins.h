@@ -102,7 +102,7 @@ using ModuleReader = std::function<Value(std::string_view name)>;
 /// What we know of a module without reading it: math.prod, tvm.runtime.convert. Else Unbound.
 Value libraryMember(std::string_view module, std::string_view name);
 bool isLibraryModule(std::string_view module);
-bool isCacheDecorator(const Value& value);
+bool isKnownDecorator(const Value& value);
 
 // layout_values.cpp
 

@@ -77,6 +77,14 @@ Value dataType(Call& call) {
   return record("DataType", {{"bits", Value::integer(bits)}, {"lanes", Value::integer(lanes)}});
 }
 
+constexpr Builtin kRegistrar[] = {{"registrar", [](Call& call) { return call.take({""})[0]; }}};
+
+// TVM's registry only gives a function a second name, which no spec can look up.
+Value registerFunction(Call& call) {
+  call.text(call.take({"func_name"})[0]);
+  return findBuiltin(kRegistrar, "registrar");
+}
+
 constexpr Builtin kFunctools[] = {{"partial", partial}, {"cache", cache}, {"lru_cache", lruCache}};
 constexpr Builtin kMath[] = {{"prod", product}, {"gcd", greatestCommonDivisor}};
 constexpr Builtin kTvm[] = {
@@ -86,11 +94,13 @@ constexpr Builtin kTvm[] = {
        return call.take({"value", "dtype"}, 1)[0];
      }},
     {"DataType", dataType},
+    {"register_func", registerFunction},
+    {"register_global_func", registerFunction},
 };
 
 bool isTvm(std::string_view module) {
   const std::string_view root = module.substr(0, module.find('.'));
-  return root == "tvm" || root == "tilelang";
+  return root == "tvm" || root == "tvm_ffi" || root == "tilelang";
 }
 
 bool onlyAnnotates(std::string_view module) { return module == "typing" || module == "__future__"; }
@@ -110,8 +120,9 @@ bool isLibraryModule(std::string_view module) {
          onlyAnnotates(module) || isTvm(module);
 }
 
-bool isCacheDecorator(const Value& value) {
-  return isBuiltin(value, "cache") || isBuiltin(value, "lru_cache");
+bool isKnownDecorator(const Value& value) {
+  return isBuiltin(value, "cache") || isBuiltin(value, "lru_cache") ||
+         isBuiltin(value, "registrar");
 }
 
 }  // namespace layoutcheck::spec

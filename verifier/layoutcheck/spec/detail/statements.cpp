@@ -71,8 +71,10 @@ void Interpreter::execute(const Stmt& stmt, Activation& flow) {
       Value function = evaluate(*stmt.exprs[1], scope);
       for (std::size_t index = decorators.size(); index-- > 0;) {
         site_ = &stmt.exprs[index + 2]->span;
-        if (!isCacheDecorator(decorators[index]))
-          unsupported("a decorator other than functools.lru_cache and functools.cache");
+        if (!isKnownDecorator(decorators[index]))
+          unsupported(
+              "a decorator other than functools.lru_cache, functools.cache and TVM's "
+              "register_global_func");
         function = call(decorators[index], {{function}});
       }
       return assign(*stmt.exprs[0], std::move(function), scope);
