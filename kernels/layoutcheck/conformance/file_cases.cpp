@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 namespace layoutcheck {
 namespace {
@@ -31,11 +32,28 @@ ProbeCase unexplainedClaim(const Result& claim) {
   return each;
 }
 
+/// A claim may be evaluated twice, as when its witness is replayed, and a loop may repeat a plan.
+void dropRepeatedPlans(std::vector<MatmulPlan>& plans) {
+  std::set<std::string> seen;
+  std::erase_if(plans, [&](const MatmulPlan& plan) {
+    const Instruction& instruction = plan.instruction;
+    std::string key = fmt::format("{} {} {} {}", instruction.target.name, instruction.title(),
+                                  instruction.opcode, plan.selector);
+    for (const MatmulMap& map : matmulMaps(plan)) {
+      key += fmt::format(" {} {}", static_cast<int>(map.role), map.array);
+      for (const auto& [block, row, column] : map.table->entries)
+        key += fmt::format(" {},{},{}", block, row, column);
+    }
+    return !seen.insert(std::move(key)).second;
+  });
+}
+
 std::vector<ProbeCase> casesOfClaim(const Result& claim, std::vector<MatmulPlan> plans) {
+  dropRepeatedPlans(plans);
   std::vector<ProbeCase> cases;
   for (MatmulPlan& plan : plans) {
     const std::string call =
-        plans.size() > 1 ? fmt::format(" (call {} of {})", cases.size() + 1, plans.size()) : "";
+        plans.size() > 1 ? fmt::format(" (plan {} of {})", cases.size() + 1, plans.size()) : "";
     ProbeCase& each = cases.emplace_back(matmulCase(claim.name + call, std::move(plan)));
     each.location = claim.location;
     if (claim && isRefutedCase(each)) each.expectation = Expectation::Control;

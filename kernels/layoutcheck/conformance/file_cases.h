@@ -15,8 +15,8 @@ struct FileCases {
   std::vector<Result> errors = {};    ///< Bad input. It does not hide the file's other claims.
 };
 
-/// Decides the claims on `jobs` threads, and gives a case for each `matmul` call that they reach.
-/// A wrong plan in a claim that holds, as under `not`, is a control.
+/// Decides the claims on `jobs` threads, and gives a case for each distinct plan that a claim's
+/// `matmul` calls have. A wrong plan in a claim that holds, as under `not`, is a control.
 FileCases specCases(const Spec& spec, int jobs = 0);
 
 /// A case for each distinct conversion. It runs our own plan between the dump's layouts.

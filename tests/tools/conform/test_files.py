@@ -67,10 +67,16 @@ def test_each_call_of_a_claim_is_run(conform):
     claim = "all(product(lambda s: s ^ k, lambda t, s: (s ^ k % 2, 0)) for k in (0, 1, 2))"
     done = conform(f'{DOT}assert {claim}, "orders"\n')
     assert [(result["name"], result["verdict"]) for result in done.json["results"]] == [
-        ("orders (call 1 of 3)", "passed"),
-        ("orders (call 2 of 3)", "passed"),
-        ("orders (call 3 of 3)", "failed"),
+        ("orders (plan 1 of 3)", "passed"),
+        ("orders (plan 2 of 3)", "passed"),
+        ("orders (plan 3 of 3)", "failed"),
     ]
+
+
+def test_a_repeated_plan_is_run_once(conform):
+    done = conform(DOT + "assert any(product(lambda s: s ^ 1 - k // 5) for k in range(6))\n")
+    assert done.returncode == 0
+    assert ["control" in result for result in done.json["results"]] == [True, False]
 
 
 def test_a_plan_that_is_claimed_wrong_is_a_control(conform):
