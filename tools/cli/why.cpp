@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "cli/command.h"
+#include "report/checking.h"
 #include "report/why.h"
 
 namespace layoutcheck::cli {
@@ -33,7 +34,8 @@ struct WhyCommand : Command {
   int run() override {
     std::vector<KernelConversions> kernels;
     std::vector<std::string> names;
-    for (const std::string& path : paths) {
+    for (const std::string& path : report::findInputs(paths)) {
+      if (path.ends_with(".layout")) continue;
       for (KernelConversions& found : explainConversions(Source::read(path), pass)) {
         names.push_back(found.kernel);
         if (kernel.empty() || found.kernel == kernel) kernels.push_back(std::move(found));

@@ -173,7 +173,13 @@ class BruteForce {
     const Holdings read = holdingsOf(result_, from_, [&](Coordinates& element) {
       for (std::size_t axis = 0; axis < from_.size(); ++axis) element[axis] %= from_[axis];
     });
-    return withoutRepeats(read) == withoutRepeats(holdingsOf(source_, from_));
+    if (withoutRepeats(read) != withoutRepeats(holdingsOf(source_, from_))) return false;
+    // Bases that the source has written out for the result must keep their order.
+    const Encoding encoding = parseEncoding(op_.source.encoding);
+    if (ownShape(encoding) != to_) return true;
+    const Layout written = toLayout(encoding, to_);
+    return !std::ranges::is_permutation(written.columns(), result_.columns()) ||
+           staysInPlace(holdingsOf(written, to_), holdingsOf(result_, to_));
   }
 
   bool slices() const {

@@ -122,6 +122,28 @@ TEST_CASE("an op without encodings is checked for shapes and types") {
                {"4x8xf16", "4x8xf16, #row", "it has no encoding"}});
 }
 
+TEST_CASE("a broadcast may change its encoding along the stretched axis only") {
+  checkFaults(
+      "#one = #ttg.linear<{register = [[0, 1]], lane = [[1, 0], [2, 0], [4, 0], [8, 0], [16, 0]], "
+      "warp = [[32, 0], [0, 0]], block = []}>\n"
+      "#all = #ttg.linear<{register = [[0, 1], [1, 0]], lane = [[0, 0], [2, 0], [4, 0], [8, 0], "
+      "[16, 0]], warp = [[32, 0], [0, 0]], block = []}>\n",
+      "%y = tt.broadcast %x : tensor<1x2xi32, #one> -> tensor<64x2xi32, #all>",
+      {{"[[0, 1], [1, 0]], lane = [[0, 0]", "[[0, 0], [1, 0]], lane = [[0, 1]", "thread"},
+       {"[[0, 1], [1, 0]], lane = [[0, 0], [2, 0]", "[[0, 1]], lane = [[2, 0], [1, 0]",
+        "bases are reordered"}});
+}
+
+TEST_CASE("a reshape that may reorder must still keep every element") {
+  checkFaults(
+      "#from = #ttg.linear<{register = [], lane = [[0], [1], [2], [4], [8]], warp = [[16], [32]], "
+      "block = []}>\n"
+      "#to = #ttg.linear<{register = [], lane = [[0, 0], [4, 0], [2, 0], [1, 0], [0, 1]], warp = "
+      "[[0, 2], [0, 4]], block = []}>\n",
+      "%y = tt.reshape %x allow_reorder : tensor<64xf16, #from> -> tensor<8x8xf16, #to>",
+      {{"[[0, 0], [4, 0]", "[[4, 0], [0, 0]", "some would be lost"}});
+}
+
 TEST_CASE("a conversion is priced by how far its data must go") {
   const auto priced = [](const std::string& to) {
     return checkOp("%y = ttg.convert_layout %x : tensor<32x32xf32, #row> -> tensor<32x32xf32, " +

@@ -130,10 +130,14 @@ void checkBroadcast(TypedOp& op) {
   refuteIf(compareLayouts(transforms::withoutCopies(*source.layout),
                           transforms::withoutCopies(squeezed)),
            "stretched axes aside, ");
-  // From Triton 3.9 the result may spread the stretched axes as it likes. But a source whose own
-  // bases are written for the result's shape says how.
-  if (source.encoding->as<LinearEncoding>() && ownShape(*source.encoding) == result.shape) {
-    refuteIf(compareLayouts(layoutAt(*source.encoding, result), *result.layout));
+  // From Triton 3.9 the result may spread the stretched axes as it likes. But if the source's own
+  // bases are written for the result's shape, and the result has just those, their order counts.
+  if (!source.encoding->as<LinearEncoding>() || ownShape(*source.encoding) != result.shape) return;
+  const Layout written = layoutAt(*source.encoding, result);
+  const Words& bases = result.layout->columns();
+  if (std::is_permutation(bases.begin(), bases.end(), written.columns().begin(),
+                          written.columns().end())) {
+    refuteIf(compareLayouts(written, *result.layout), "the source's own bases are reordered: ");
   }
 }
 
