@@ -9,7 +9,8 @@
 namespace layoutcheck::testing {
 namespace {
 
-void runOnHopper(const std::vector<GemmCase>& cases) {
+/// Each kernel is checked, and then launched `repeats` more times to meet rare orders of events.
+void runOnHopper(const std::vector<GemmCase>& cases, int repeats = 0) {
   std::unique_ptr<Device> device;
   try {
     device = openCudaDevice();
@@ -23,6 +24,8 @@ void runOnHopper(const std::vector<GemmCase>& cases) {
   const auto run = [&](const Built& built) {
     GemmKernel kernel(*device, built.first, built.second);
     checkBothValues(*built.first, [&](const GemmData& data) { return kernel.run(data); });
+    for (int count = 0; count < repeats; ++count) kernel.launch();
+    device->synchronize();
   };
   std::deque<std::future<Built>> builds;
   for (auto next = cases.begin(); next != cases.end() || !builds.empty(); builds.pop_front()) {
@@ -32,7 +35,8 @@ void runOnHopper(const std::vector<GemmCase>& cases) {
         return std::pair(plan, device->compile(emitGemm(plan, Dialect::Cuda)));
       }));
     }
-    CHECK_NOTHROW(run(builds.front().get()));
+    // After a fault, the device refuses all further work.
+    REQUIRE_NOTHROW(run(builds.front().get()));
   }
   std::cout << "ran " << cases.size() << " kernels on " << device->info().name << "\n";
 }
@@ -52,7 +56,21 @@ TEST_CASE("every type, transpose and policy is right on Ampere's path", "[device
 }
 
 TEST_CASE("random tilings are right on a device", "[device][random]") {
-  runOnHopper(randomGemms({"sm_89", "sm_90", "sm_90", "sm_90"}, 600));
+  runOnHopper(randomGemms({"sm_89", "sm_90", "sm_90", "sm_90"}, 600), 20);
+}
+
+TEST_CASE("no block of a cluster leaves while others still signal it", "[device][stress]") {
+  // Blocks outside C have nothing to store, and so leave as early as they can.
+  runOnHopper({{gemmProblem("sm_90", {400, 136, 4}, kF16ToF32, "NNs+"),
+                {.tileM = 128,
+                 .tileN = 16,
+                 .warps = 8,
+                 .policy = WarpPolicy::FullCol,
+                 .clusterM = 2,
+                 .clusterN = 4}},
+               {gemmProblem("sm_90", {1, 1, 1}, kF16ToF32, "NT"),
+                {.tileM = 64, .tileN = 64, .clusterM = 2, .clusterN = 4}}},
+              20000);
 }
 
 TEST_CASE("each feature of the wgmma pipeline is right on a device", "[device][features]") {

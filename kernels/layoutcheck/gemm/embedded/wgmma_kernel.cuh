@@ -64,6 +64,12 @@ __device__ __forceinline__ void produce(const TensorMap& a, const TensorMap& b, 
                                    kMetadataPart, ring.full(), myRow);
     }
   });
+  // An arrival at a block that has left is a fault, so this one stays until the last has come.
+  if constexpr (kClusterBlocks > 1) {
+#pragma unroll 1
+    for (int stage = 0; stage < kStages; ++stage, ring.advance())
+      awaitBarrier(ring.empty(), ring.parity ^ 1);
+  }
 }
 
 __device__ __forceinline__ void pinAccumulators(Accumulators& sums) {
@@ -160,16 +166,11 @@ gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
 
   // The shuffle tells the compiler that roles and descriptors are the same in all lanes.
   const u32 warpStart = __shfl_sync(~0u, threadIdx.x / 32, 0) * 32;
-  // Neither role may leave while another block of the cluster can still arrive at its barriers.
   if (warpStart - kFirstMathThread >= kMathThreads) {
     if constexpr (kMovesRegisters) lowerRegisters<kProducerRegisters>();
     if (warpStart == kFirstProducerThread && electOne()) produce(a, b, metadata);
-    __syncwarp();
-    syncCluster();
   } else {
     if constexpr (kMovesRegisters) raiseRegisters<kMathRegisters>();
     consume(mapC, c, warpStart - kFirstMathThread);
-    __syncwarp();
-    syncCluster();
   }
 }
