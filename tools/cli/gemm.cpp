@@ -48,12 +48,20 @@ void readGemmTypes(GemmProblem& problem, const std::string& list,
   if (out) problem.cType = parseElementType(*out, problem.target);
 }
 
+/// 90 for sm_90, and 0 for other vendors' devices.
+int computeCapability(const DeviceInfo& info) {
+  return info.arch.starts_with("sm_") ? std::stoi(info.arch.substr(3)) : 0;
+}
+
+/// Later NVIDIA GPUs keep mma, but wgmma is Hopper's alone.
+std::string gemmArchOf(const DeviceInfo& info) {
+  return computeCapability(info) > 90 ? "sm_89" : info.arch;
+}
+
 void demandDeviceFor(const GemmPlan& plan, const DeviceInfo& info) {
   const Target& target = plan.problem.target;
-  // Later NVIDIA GPUs keep mma, but wgmma is Hopper's alone.
-  const bool runs = info.arch == target.name ||
-                    (plan.instruction.family == Family::Mma && info.arch.starts_with("sm_") &&
-                     std::stoi(info.arch.substr(3)) >= target.version);
+  const bool runs = info.arch == target.name || (plan.instruction.family == Family::Mma &&
+                                                 computeCapability(info) >= target.version);
   if (!runs || plan.sharedBytes > info.maxSharedBytes)
     throw DeviceUnavailable(
         fmt::format("{} ({}) cannot run this kernel for {}", info.name, info.arch, target.name));
@@ -129,7 +137,7 @@ struct GemmCommand : Command {
     } catch (const DeviceUnavailable& error) {
       unavailable = error.what();
     }
-    if (!arch) arch = device ? device->info().arch : amd ? "gfx942" : "sm_90";
+    if (!arch) arch = device ? gemmArchOf(device->info()) : amd ? "gfx942" : "sm_90";
 
     const GemmPlan plan = planGemm(readProblem(), readChoices());
     const GemmProof proof = proveGemm(plan);

@@ -80,6 +80,7 @@ TEST_CASE("a GEMM that cannot be derived is refused with what would work") {
   CHECK(contains(refusal(ampere, {.tileM = 100, .tileN = 128, .warps = 4}), "96x128 tile would"));
   CHECK(contains(refusal(ampere, {.tileM = 64, .tileN = 64, .tileK = 20}), "multiple of 8"));
   CHECK(contains(refusal(ampere, {.tileM = 128, .tileN = 128, .stages = 32}), "fewer stages"));
+  CHECK(contains(refusal(ampere, {.tileM = 48, .tileN = 24, .tileK = 20}), "multiple of 8"));
   CHECK(contains(refusal(ampere, {.kPack = 2}), "CDNA"));
   CHECK(contains(refusal(ampere, {.clusterM = 2}), "only wgmma"));
   CHECK(contains(refusal(cubeOn("sm_80", ElementType::E4M3)), "sm_80 has no mma for e4m3"));

@@ -35,8 +35,8 @@ void runOnHopper(const std::vector<GemmCase>& cases, int repeats = 0) {
         return std::pair(plan, device->compile(emitGemm(plan, Dialect::Cuda)));
       }));
     }
-    // After a fault, the device refuses all further work.
-    REQUIRE_NOTHROW(run(builds.front().get()));
+    CHECK_NOTHROW(run(builds.front().get()));
+    REQUIRE_NOTHROW(device->synchronize());  // After a fault it refuses all further work.
   }
   std::cout << "ran " << cases.size() << " kernels on " << device->info().name << "\n";
 }

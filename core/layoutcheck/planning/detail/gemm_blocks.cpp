@@ -60,7 +60,8 @@ void planBlocks(GemmPlan& plan) {
   const int rows = plan.clusterRows();
   const int columns = plan.clusterColumns();
   if (std::int64_t{rows} * columns * blocks > kMaxTiles)
-    throw Error(fmt::format("C would have more than {} tiles: use a larger tile", kMaxTiles));
+    throw Error(
+        fmt::format("C would have more than {} tiles: use a larger tile, or split C", kMaxTiles));
   const int bandRows = plan.problem.sparse ? 2 * kBandRows : kBandRows;
   if (options.band == 0) options.band = std::max(1, bandRows / (options.tileM * options.clusterM));
   options.band = std::min(options.band, rows);

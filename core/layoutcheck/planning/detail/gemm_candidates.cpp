@@ -58,7 +58,7 @@ std::vector<TileShape> tilesFor(const GemmProblem& problem, const GemmOptions& o
   return tiles;
 }
 
-std::vector<int> warpsFor(const GemmOptions& options) {
+std::vector<int> usualWarps(const GemmOptions& options) {
   if (options.warps != 0) return {options.warps};
   const int area = options.tileM * options.tileN;
   if (options.family == Family::Wgmma) {
@@ -68,6 +68,20 @@ std::vector<int> warpsFor(const GemmOptions& options) {
   if (area > 128 * 256) return {16, 8, 32};
   if (area > 128 * 128) return {8, 4, 16, 2, 1};
   return {4, 2, 1};
+}
+
+/// Those that can share the tile come first, so that a refusal names the real obstacle.
+std::vector<int> warpsFor(const GemmOptions& options) {
+  std::vector<int> counts = usualWarps(options);
+  std::stable_partition(counts.begin(), counts.end(), [&](int warps) {
+    return findWarpPartition({.m = options.tileM,
+                              .n = options.tileN,
+                              .warps = warps,
+                              .atomN = options.family == Family::Mfma ? 16 : 8,
+                              .group = options.family == Family::Wgmma ? 4 : 1})
+        .has_value();
+  });
+  return counts;
 }
 
 std::vector<Family> familiesFor(const GemmProblem& problem, const GemmOptions& options) {
