@@ -158,12 +158,22 @@ class Portfolio {
         answer = askZ3(goal, theory, alone ? deadline_ : deadline_.within(turn * share));
         if (answer.kind != Answer::Unknown || alone) return answer;
       }
-      if (!shapes.empty()) answer = decideCases(goal, shapes, deadline_.within(turn));
+      if (!shapes.empty()) answer = takeTurnAtCases(goal, shapes, turn);
       if (answer.kind != Answer::Unknown) return answer;
       if (enumerable && enumeration <= 4 * slice)
         return credit(Engine::Enumeration, solveByEnumeration(goal, deadline_));
     }
     return {};
+  }
+
+  // Cases that are far from finishing get little time, in which they may still find a point.
+  Answer takeTurnAtCases(const Term& goal, std::span<const Node* const> shapes, double turn) {
+    const auto left = static_cast<double>(logic::pointCount(shapes).toInt64() - nextCase_);
+    const bool far =
+        nextCase_ > 0 && left * caseSeconds_ > 16 * turn * static_cast<double>(nextCase_);
+    const double seconds = far ? turn / 16 : turn;
+    caseSeconds_ += seconds;
+    return decideCases(goal, shapes, deadline_.within(seconds));
   }
 
   // Goes on from the case where its last turn ended.
@@ -195,6 +205,7 @@ class Portfolio {
   std::string* smtLib_;
   Engine used_ = Engine::Evaluation;
   std::int64_t nextCase_ = 0;
+  double caseSeconds_ = 0;
 };
 
 // Lowers one variable after another, by bisection, for as long as that is quick.

@@ -43,6 +43,8 @@ std::optional<Term> trivialValue(Op op, const Term& a, const Term& b, const Term
     case Op::Select:
       if (a.isConstant() || b.sameAs(c)) return a.is(0) ? c : b;
       if (!isTruthValue(b) || !isTruthValue(c)) return std::nullopt;
+      if (a.sameAs(c)) return a & b;  // Python's `a and b`
+      if (a.sameAs(b)) return a | c;
       if (b.isConstant()) return b.is(1) ? a | c : (!a) & c;
       if (c.isConstant()) return c.is(1) ? (!a) | b : a & b;
       return std::nullopt;
