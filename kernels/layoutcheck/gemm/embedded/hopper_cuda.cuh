@@ -65,18 +65,9 @@ __device__ __forceinline__ void loadBox(u32 to, const TensorMap& map, int row, i
         : "memory");
   }
 }
-template <bool Multicast>
-__device__ __forceinline__ void loadBytes(u32 to, const u8* from, int bytes, u32 barrier, u16 blocks) {
-  if constexpr (Multicast) {
-    asm volatile(
-        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
-        " [%0], [%1], %2, [%3], %4;" ::"r"(to), "l"(from), "r"(bytes), "r"(barrier), "h"(blocks)
-        : "memory");
-  } else {
-    asm volatile(
-        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
-        ::"r"(to), "l"(from), "r"(bytes), "r"(barrier) : "memory");
-  }
+__device__ __forceinline__ void loadBytes(u32 to, const u8* from, int bytes, u32 barrier) {
+  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+               ::"r"(to), "l"(from), "r"(bytes), "r"(barrier) : "memory");
 }
 __device__ __forceinline__ void storeBox(const TensorMap& map, int row, int column, u32 from) {
   asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];"

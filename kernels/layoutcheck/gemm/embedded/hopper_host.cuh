@@ -55,8 +55,7 @@ void loadBox(u32 to, const TensorMap& map, int row, int column, u32 barrier, u16
   visitBox(map, row, column, to, [](u8& shared, const u8* global) { shared = global ? *global : 0; });
   countAt(barrier, 0, -int(map.boxRows * map.boxRowBytes));
 }
-template <bool Multicast>
-void loadBytes(u32 to, const u8* from, int bytes, u32 barrier, u16) {
+inline void loadBytes(u32 to, const u8* from, int bytes, u32 barrier) {
   memcpy(dynamicShared() + to, from, bytes);
   countAt(barrier, 0, -bytes);
 }

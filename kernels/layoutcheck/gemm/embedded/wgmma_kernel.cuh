@@ -42,6 +42,7 @@ __device__ __forceinline__ void fetchPart(const Ring& ring, const TensorMap& map
 }
 
 // One thread feeds the ring. Blocks in a row of the cluster share A, and those in a column share B.
+// Each fetches its own metadata, which threads read: see freeStage.
 __device__ __forceinline__ void produce(const TensorMap& a, const TensorMap& b, const u8* metadata) {
   const Place me = clusterPlace(blockIdx.x % kClusterBlocks);
   u16 myRow = 0, myColumn = 0;
@@ -49,7 +50,6 @@ __device__ __forceinline__ void produce(const TensorMap& a, const TensorMap& b, 
     myRow |= (clusterPlace(rank).row == me.row) << rank;
     myColumn |= (clusterPlace(rank).column == me.column) << rank;
   }
-  constexpr int kMetadataPart = kMetadataBytes / kClusterN;
   Ring ring;
   forEachTile([&](Place tile) {
 #pragma unroll 1
@@ -59,9 +59,8 @@ __device__ __forceinline__ void produce(const TensorMap& a, const TensorMap& b, 
       fetchPart<A>(ring, a, A::corner(tile.row, kTile), me.column, myRow);
       fetchPart<B>(ring, b, B::corner(tile.column, kTile), me.row, myColumn);
       if constexpr (kSparse)
-        loadBytes<(kClusterN > 1)>(ring.stage() + kMetadataOffset + me.column * kMetadataPart,
-                                   metadataBlock(metadata, tile, kTile) + me.column * kMetadataPart,
-                                   kMetadataPart, ring.full(), myRow);
+        loadBytes(ring.stage() + kMetadataOffset, metadataBlock(metadata, tile, kTile),
+                  kMetadataBytes, ring.full());
     }
   });
   // An arrival at a block that has left is a fault, so this one stays until the last has come.

@@ -96,7 +96,7 @@ void demandIndicesMeetValues(const GemmPlan& plan, int firstThread, int repeat, 
 
 void demandMetadataInBounds(const GemmPlan& plan) {
   const GemmMetadata& metadata = *plan.metadata;
-  demand(metadata.words % (4 * plan.options.clusterN) == 0 && plan.steps % metadata.selectors == 0,
+  demand(metadata.words % 4 == 0 && plan.steps % metadata.selectors == 0,
          "the metadata must be copied in 16-byte pieces, and its selectors must divide the steps");
   for (int at = 0; at < metadata.words * GemmMetadata::kFields; ++at) {
     const auto [row, column] =
