@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -51,3 +52,16 @@ def shared(skip):
     if "LAYOUT_CHECK_SHARED" not in os.environ:
         skip("LAYOUT_CHECK_SHARED")
     return Path(os.environ["LAYOUT_CHECK_SHARED"])
+
+
+@pytest.fixture
+def check(cli, tmp_path):
+    """check(text, *options, other="...") checks a.layout beside other.py, and gives the results."""
+
+    def run(text, *options, **modules):
+        for name, module in modules.items():
+            (tmp_path / f"{name}.py").write_text(textwrap.dedent(module), encoding="utf-8")
+        (tmp_path / "a.layout").write_text(textwrap.dedent(text), encoding="utf-8")
+        return cli("check", "a.layout", "--format", "json", *options, cwd=tmp_path).json["results"]
+
+    return run

@@ -20,6 +20,10 @@ std::string argumentsText(std::span<const Term> point) {
   return "(" + text + ")";
 }
 
+std::string extentsText(std::span<const Term> shape) {
+  return shape.size() == 1 ? "(" + pointText(shape) + ",)" : argumentsText(shape);
+}
+
 std::string callText(const IndexMap& map, const Terms& point) {
   return map.name + argumentsText(point);
 }
@@ -102,7 +106,7 @@ class Obligations {
   Term leaves(const IndexMap& f, const Terms& point, const Terms& value, const Terms& to) {
     return failIf(!isInside(value, to), [&] {
       return fmt::format("{} is {}, which is outside {}", callText(f, point), pointText(value),
-                         argumentsText(to));
+                         extentsText(to));
     });
   }
 
@@ -257,8 +261,8 @@ class Obligations {
   void explainShortage(const IndexMap& f, const Terms& shape, const Terms& to,
                        const Integer& copies) {
     Explanation why{.textNamesPoint = true};
-    why.text = fmt::format("{} has {} points, but covering {}{} takes {}", argumentsText(shape),
-                           sizeOf(shape).constant().toString(), argumentsText(to),
+    why.text = fmt::format("{} has {} points, but covering {}{} takes {}", extentsText(shape),
+                           sizeOf(shape).constant().toString(), extentsText(to),
                            copies == 1 ? "" : " " + copies.toString() + " times",
                            (sizeOf(to) * copies).constant().toString());
     std::optional<std::vector<std::int64_t>> table;

@@ -17,18 +17,59 @@ bool onlyConnects(const Expr& expr) {
          expr.kind == ExprKind::Conditional;
 }
 
-std::string explainComparison(Interpreter& in, const Expr& leftExpr, const Value& left,
-                              const Expr& link, const Value& right, bool outcome) {
-  std::vector<std::string> facts;
-  for (const auto& [expr, value] : {std::pair(&leftExpr, &left), {&link.operand(0), &right}}) {
-    const std::string shown = briefOf(in, *value);
-    if (expr->span.quoted() != shown) facts.push_back(expr->span.quoted() + " is " + shown);
+Value mappingOf(const Expr& expr, const Values& parts) {
+  Value mapping = record("dict", {}, Kind::Mapping);
+  Named& named = mapping.as<Named>();
+  for (std::size_t at = 0; at < parts.size(); at += 2) {
+    if (parts[at].kind != Kind::Text || named.find(parts[at].string())) {
+      throw Error(expr.operand(at).span.locate(),
+                  "a dict whose keys are not distinct strings is outside the spec language");
+    }
+    named.names.push_back(parts[at].string());
+    named.items.push_back(parts[at + 1]);
   }
-  if (facts.size() == 2 && link.name == "==" && !outcome) return facts[0] + ", but " + facts[1];
-  const std::string verdict =
-      fmt::format("{} {} {} is {}", briefOf(in, left), link.name, briefOf(in, right), outcome);
-  if (facts.empty()) return verdict;
-  return facts[0] + (facts.size() == 2 ? " and " + facts[1] : "") + ", so " + verdict;
+  return mapping;
+}
+
+struct Relation {
+  std::string_view spelling;
+  std::string_view negated;
+  std::string_view mirrored;  ///< Empty if the sides cannot change places.
+  std::string_view demanded;
+};
+constexpr Relation kRelations[] = {
+    {"==", "!=", "==", "be"},      {"!=", "==", "!=", "differ from"},
+    {"<", ">=", ">", "be below"},  {"<=", ">", ">=", "be at most"},
+    {">", "<=", "<", "be above"},  {">=", "<", "<=", "be at least"},
+    {"in", "not in", "", "be in"}, {"not in", "in", "", "not be in"},
+    {"is", "is not", "is", "be"},  {"is not", "is", "is not", "not be"},
+};
+
+const Relation& relationOf(std::string_view spelling) {
+  return *std::find_if(std::begin(kRelations), std::end(kRelations),
+                       [&](const Relation& each) { return each.spelling == spelling; });
+}
+
+struct Side {
+  std::string source;
+  std::string value;
+
+  bool isLiteral() const { return source == value; }
+};
+
+std::string explainComparison(Side left, std::string_view spelling, Side right, bool outcome) {
+  const Relation* wanted = &relationOf(outcome ? relationOf(spelling).negated : spelling);
+  if (left.isLiteral() && !right.isLiteral() && !wanted->mirrored.empty()) {
+    std::swap(left, right);
+    wanted = &relationOf(wanted->mirrored);
+  }
+  const std::string fact =
+      left.isLiteral() ? left.value : left.source + " is " + left.value + ", but";
+  if (wanted->spelling == "==" && !right.isLiteral())
+    return fmt::format("{} {} is {}", fact, right.source, right.value);
+  if (right.value.starts_with('<')) right.value = right.source;
+  return fmt::format("{} should {} {}{}", fact, wanted->demanded, right.source,
+                     right.isLiteral() ? "" : ", which is " + right.value);
 }
 
 }  // namespace
@@ -63,6 +104,8 @@ Value Interpreter::compute(const Expr& expr, const Scope& scope, Demand demand) 
     case ExprKind::Name: return lookUp(expr, scope);
     case ExprKind::Tuple: return Value::tuple(evaluateAll(expr.operands, scope));
     case ExprKind::List: return newList(evaluateAll(expr.operands, scope));
+    case ExprKind::Dict: return mappingOf(expr, evaluateAll(expr.operands, scope));
+    case ExprKind::Set: throw Error(expr.span.locate(), "a set can only be searched, with 'in'");
     case ExprKind::Call: return callAt(expr, scope, demand);
     case ExprKind::Function: return closure(*expr.code, scope);
     case ExprKind::Generator: return generator(*expr.code, scope);
@@ -163,14 +206,21 @@ Value Interpreter::either(const Term& condition, Callback<Value()> yes, Callback
 Value Interpreter::chain(const Expr& expr, std::size_t link, const Value& left, const Scope& scope,
                          Demand demand) {
   const Expr& comparison = expr.operand(link);
-  const Value right = evaluate(comparison.operand(0), scope);
+  const Expr& rightExpr = comparison.operand(0);
+  const bool isSet = rightExpr.kind == ExprKind::Set;
+  const Value right =
+      isSet ? Value::tuple(evaluateAll(rightExpr.operands, scope)) : evaluate(rightExpr, scope);
   site_ = &expr.span;
+  if (isSet &&
+      (link + 1 < expr.operands.size() || !isImmutableData(left) || !isImmutableData(right)))
+    unsupported("this use of a set", "use a tuple");
   Value outcome = Value::boolean(compare(*this, comparison.name, left, right));
   if (demand != Demand::None && !explorer_.symbolic() && outcome.term.is(demand == Demand::False)) {
     const Expr& leftExpr = link == 1 ? expr.operand(0) : expr.operand(link - 1).operand(0);
-    explorer_.explanation() = {
-        .text = explainComparison(*this, leftExpr, left, comparison, right, outcome.term.is(1)) +
-                (remark_.empty() ? "" : ": " + remark_)};
+    const std::string text =
+        explainComparison({leftExpr.span.quoted(), briefOf(*this, left)}, comparison.name,
+                          {rightExpr.span.quoted(), briefOf(*this, right)}, outcome.term.is(1));
+    explorer_.explanation() = {.text = remark_.empty() ? text : text + ": " + remark_};
   }
   if (link + 1 == expr.operands.size()) return outcome;
   return either(

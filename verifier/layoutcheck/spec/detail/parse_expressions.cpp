@@ -117,6 +117,7 @@ Expr* Parser::chain() {
     const std::string_view spelling = comparisonOperator();
     if (spelling.empty()) break;
     if (links.empty()) links.push_back(first);
+    const Override searched(searched_, spelling.ends_with("in") ? token_->text.data() : nullptr);
     links.push_back(node(ExprKind::Comparison, place, {binary(1)}, spelling));
   }
   return links.empty() ? first : node(ExprKind::Chain, start, std::move(links));
@@ -216,6 +217,7 @@ Expr* Parser::atom() {
   if (token_->kind == TokenKind::String) return strings();
   if (token_->is("(")) return display(ExprKind::Tuple, ")");
   if (token_->is("[")) return display(ExprKind::List, "]");
+  if (token_->is("{")) return braces();
   if (accept("None")) return node(ExprKind::None, start);
   if (accept("True") || accept("False")) {
     Expr* constant = node(ExprKind::Bool, start);
@@ -226,6 +228,26 @@ Expr* Parser::atom() {
   // Raising it can end an iteration quietly, which no other exception does.
   if (expectName() == "StopIteration") outside(start, "StopIteration");
   return nameAt(start);
+}
+
+Expr* Parser::braces() {
+  const Span start = here();
+  expect("{");
+  std::vector<Expr*> items;
+  bool pairs = true;
+  while (!token_->is("}")) {
+    items.push_back(test());
+    if (items.size() == 1) pairs = token_->is(":");
+    if (pairs) {
+      expect(":");
+      items.push_back(test());
+    }
+    if (token_->is("for")) outside(start, "a dict or set comprehension", "use a list");
+    if (!accept(",")) break;
+  }
+  expect("}");
+  if (!pairs && start.text.data() != searched_) outside(start, "a set", "use a tuple or a list");
+  return node(pairs ? ExprKind::Dict : ExprKind::Set, start, std::move(items));
 }
 
 Expr* Parser::display(ExprKind kind, std::string_view closer) {

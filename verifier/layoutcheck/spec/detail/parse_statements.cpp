@@ -74,6 +74,11 @@ void Parser::simpleStatement(Stmt& stmt) {
       throw Error(stmt.span.locate(), fmt::format("'{}' stands outside a loop", stmt.span.text));
     }
     stmt.kind = stmt.span.text == "break" ? StmtKind::Break : StmtKind::Continue;
+  } else if (scope_ && accept("nonlocal")) {
+    do {
+      nonlocals_.push_back(here());
+      expectName();
+    } while (accept(","));
   } else if (accept("import")) {
     importModules(stmt);
   } else if (accept("from")) {
@@ -197,7 +202,12 @@ void Parser::definition(Stmt& stmt) {
   const claims::Override scope(scope_, &code);
   const claims::Override inLoop(inLoop_, false);
   const std::size_t firstName = names_.size();
+  const claims::Override nonlocals(nonlocals_, {});
   code.body = block();
+  for (const Span& outer : nonlocals_) {
+    if (std::count(code.locals.begin(), code.locals.end(), outer.text) > 0)
+      outside(outer, "assigning to a 'nonlocal' name", "return the new value");
+  }
   closeScope(code, firstName);
 }
 

@@ -23,7 +23,7 @@ struct Unsupported {
   std::string_view what;
   std::string_view advice = {};
 };
-constexpr std::array<Unsupported, 18> kUnsupported{{
+constexpr std::array<Unsupported, 17> kUnsupported{{
     {"while", "a 'while' loop", "use 'for' over a range, with 'break'"},
     {"class", "a class"},
     {"try", "'try'", "an exception refutes the claim"},
@@ -34,7 +34,6 @@ constexpr std::array<Unsupported, 18> kUnsupported{{
     {"yield", "'yield'", "return a list or a generator expression"},
     {"async", "'async'"},
     {"await", "'await'"},
-    {"{", "a dict or a set", "use tuples or lists"},
     {":=", "':='"},
     {"**", "'**' for keyword arguments"},
     {"...", "'...'"},

@@ -54,6 +54,7 @@ class Parser {
   Expr* call(const Span& start, Expr* callee);
   Expr* subscript();
   Expr* atom();
+  Expr* braces();
   Expr* display(ExprKind kind, std::string_view closer);
   Expr* comprehension(ExprKind kind, const Span& start, Expr* element, std::size_t firstName);
 
@@ -82,6 +83,9 @@ class Parser {
   Code* scope_ = nullptr;
   /// Uses of names that no scope has claimed yet.
   std::vector<Expr*> names_;
+  /// Where the right side of an `in` starts: the one place for a set.
+  const char* searched_ = nullptr;
+  std::vector<Span> nonlocals_;
   int depth_ = 0;
   bool inLoop_ = false;
 };

@@ -63,6 +63,7 @@ Value subscript(Interpreter& in, const Value& container, const Value& index) {
     const Named& mapping = container.as<Named>();
     if (const Value* found = index.kind == Kind::Text ? mapping.find(index.string()) : nullptr)
       return *found;
+    if (!isImmutableData(index)) unsupported("a key that is no string");
     in.raise("KeyError: " + briefOf(in, index));
   }
   const Value source = opened(in, container);

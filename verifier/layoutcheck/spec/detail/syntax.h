@@ -21,6 +21,8 @@ enum class ExprKind : std::uint8_t {
   Name,         // name, hops and slot
   Tuple,        // operands
   List,         // operands
+  Set,          // operands; only after `in`
+  Dict,         // operands are keys and values in turn
   Starred,      // *operands[0]
   Keyword,      // name=operands[0]
   Unary,        // name operands[0]

@@ -1,0 +1,156 @@
+"""Corners of the language that random claims seldom reach. CPython gives each expected value."""
+
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+sys.path.append(str(Path(__file__).parent.parent / "differential"))
+from cpython_oracle import truths  # noqa: E402
+
+PROGRAMS = {
+    "a claim sees the names as they were": """
+        n = 1
+        def f(): return n
+        assert f() == 1
+        n = 2
+        assert f() == 1
+        assert f() == 2
+    """,
+    "closures bind late, and defaults early": """
+        late = [lambda: i for i in range(3)]
+        early = [lambda i=i: i for i in range(3)]
+        assert all(late[k]() == 2 for k in range(3))
+        assert all(early[k]() == 2 for k in range(3))
+        def make(x):
+            g = lambda: y
+            y = 1
+            if x > 1:
+                y = 2
+                return g
+            y = 3
+            return g
+        assert all(make(x)() == (2 if x > 1 else 3) for x in range(2**11))
+        assert all(make(x)() == 3 for x in range(4))
+    """,
+    "aliases": """
+        def f(x):
+            a, b = [0], [0]
+            c = a if x else b
+            c[0] = 5
+            return a[0]
+        def g(x):
+            rows = [[0]] * 2
+            rows[x][0] += 1
+            return rows[1 - x][0]
+        def h(x):
+            a = b = [1]
+            a += [x]
+            return len(b)
+        assert all(f(x) == 5 * x for x in range(2))
+        assert all(f(x) == 0 for x in range(2))
+        assert all(g(x) == 1 for x in range(2))
+        assert all(h(x) == 1 for x in range(2))
+    """,
+    "the first stop or exception wins": """
+        assert any(x == 1 or 1 // (x - 2) > 5 for x in range(4))
+        assert any(x == 3 or 1 // (x - 2) > 5 for x in range(4))
+        assert not all(x != 1 and 1 // (x - 2) < 5 for x in range(4))
+        assert not all([x != 1 and 1 // (x - 2) < 5 for x in range(4)])
+        assert not injective(lambda x: 1 // (x - 3), (4,))
+    """,
+    "parameters": """
+        def f(a, /, b=2, *rest, c, d=4): return a, b, rest, c, d
+        assert f(1, c=3) == (1, 2, (), 3, 4)
+        assert f(1, 5, 6, 7, d=0, c=3) == (1, 5, (6, 7), 3, 0)
+        assert f(*range(2), c=3) == (1, 2, (), 3, 4)
+    """,
+    "recursion": """
+        def ones(x): return 0 if x == 0 else x % 2 + ones(x // 2)
+        assert all(ones(x) == x.bit_count() for x in range(300))
+        assert all(ones(x) < 8 for x in range(300))
+    """,
+    "text": """
+        def width(name): return {"f16": 16, "f8": 8}.get(name, 32)
+        assert all(width(f"f{bits}") == bits for bits in (8, 16, 32))
+        assert all(width(f"f{bits}") == bits for bits in (8, 64))
+        assert f"{255:#06x} {True} {(1,)} {[None, 'a']!r}" == "0x00ff True (1,) [None, 'a']"
+        assert "größe"[2:4] == "öß" and len("größe") == 5 and "ab".startswith(("x", "a"))
+        assert 'a' "b" '''c''' == "\\x61b\\143" and r"\\n" != "\\n"
+    """,
+    "numbers": """
+        assert 0x_ff == 0o377 == 0b1111_1111 == 255
+        assert -2**2 == -4 and 2**3**2 == 512 and 1 << 2 + 1 == 8 and 1 | 2 ^ 3 & 4 == 3
+        assert all(4**k == 1 << 2 * k and (-3)**k * (-1)**k == 3**k for k in range(70))
+        assert True + True == 2 and (1, 2) != [1, 2] and (True,) == (1,)
+    """,
+    "the library": """
+        import math
+        from functools import lru_cache, partial
+        @lru_cache(maxsize=None)
+        def scale(by, x, plus=0): return by * x + plus
+        assert all(partial(scale, 2, plus=1)(x) % 2 == 1 for x in range(9))
+        assert all(math.prod(range(1, n)) < 24 for n in range(6))
+        assert all(math.gcd(n, 12) in (1, 2, 3, 4, 6) for n in range(-5, 13))
+    """,
+    "unpacking and wrong types": """
+        def ends(items):
+            first, *_, last = items
+            return first, last
+        assert all(ends(range(n)) == (0, n - 1) for n in range(2, 5))
+        assert all(ends(range(n)) == (0, n - 1) for n in range(1, 5))
+        assert all((x if x else None) + 1 > 0 for x in range(3))
+        assert all(a + b == 3 for a, b in zip((x for x in range(4)), reversed(range(4))))
+    """,
+}
+
+
+@pytest.mark.parametrize("engine", ["auto", "smt"])
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_means_what_it_means_in_python(check, name, engine):
+    expected = truths(textwrap.dedent(PROGRAMS[name]))
+    results = check(PROGRAMS[name], "--engine", engine)
+    assert {result["line"]: result["verdict"] for result in results} == {
+        line: "proved" if true else "refuted" for line, true in expected.items()
+    }, results
+
+
+def test_a_loop_makes_a_claim_for_each_turn(check):
+    results = check("for n in (3, 4):\n    assert n & n - 1 == 0, f'{n} is a power of two'\n")
+    assert [(r["name"], r["verdict"], r["line"]) for r in results] == [
+        ("3 is a power of two", "refuted", 2),
+        ("4 is a power of two", "proved", 2),
+    ]
+
+
+@pytest.mark.parametrize(
+    "claim, verdict",
+    [
+        ("all(False for x in range(0))", "vacuous"),
+        ("all(False for x in range(2**40) if x * 2 == 7)", "vacuous"),
+        ("all(False for x in range(4) for y in range(x - 9))", "vacuous"),
+        ("injective(lambda x: 0, (0,))", "vacuous"),
+        ("all(all(False for y in range(0)) for x in range(4))", "proved"),
+        ("not any(True for x in range(0))", "proved"),
+    ],
+)
+def test_vacuous_is_about_the_outermost_all(check, claim, verdict):
+    assert check(f"assert {claim}")[0]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    "claim, point, message",
+    [
+        ("all(x < 5 for x in range(2**40))", {"x": 5}, "x is 5, but should be below 5"),
+        ("all(3 < x + 1 for x in range(9))", {"x": 0}, "x + 1 is 1, but should be above 3"),
+        ("all(x // 2 == x for x in range(9))", {"x": 1}, "x // 2 is 0, but x is 1"),
+        ("all(p[0] == 0 for p in grid(2, 2))", {"p": [1, 0]}, "p[0] is 1, but should be 0"),
+        ("injective(lambda i: i // 2, (8,))", {"i": 0}, "f(0) and f(1) are both 0"),
+        ("equal(abs, lambda k: k % 4, 8)", {"k": 4}, "abs(4) is 4, but g(4) is 0"),
+        ("covers(lambda k: k, (4,), (2,), 2)", {"k": 2}, "f(2) is 2, which is outside (2,)"),
+    ],
+)
+def test_a_refutation_is_told_in_the_users_terms(check, claim, point, message):
+    (result,) = check(f"assert {claim}")
+    assert (result["counterexample"], result["message"]) == (point, message)
