@@ -178,8 +178,10 @@ class BruteForce {
     const Encoding encoding = parseEncoding(op_.source.encoding);
     if (ownShape(encoding) != to_) return true;
     const Layout written = toLayout(encoding, to_);
-    return !std::ranges::is_permutation(written.columns(), result_.columns()) ||
-           staysInPlace(holdingsOf(written, to_), holdingsOf(result_, to_));
+    for (const Name& in : written.inNames()) {
+      if (!std::ranges::is_permutation(written.columns(in), result_.columns(in))) return true;
+    }
+    return staysInPlace(holdingsOf(written, to_), holdingsOf(result_, to_));
   }
 
   bool slices() const {

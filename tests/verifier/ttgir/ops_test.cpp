@@ -132,6 +132,13 @@ TEST_CASE("a broadcast may change its encoding along the stretched axis only") {
       {{"[[0, 1], [1, 0]], lane = [[0, 0]", "[[0, 0], [1, 0]], lane = [[0, 1]", "thread"},
        {"[[0, 1], [1, 0]], lane = [[0, 0], [2, 0]", "[[0, 1]], lane = [[2, 0], [1, 0]",
         "bases are reordered"}});
+  // As Triton 3.9 does it: a warp takes over rows from a lane.
+  const std::string lanes = "lane = [[1, 0], [2, 0], [4, 0], [8, 0], ";
+  CHECK(checkOp("%y = tt.broadcast %x : tensor<1x2xi32, #one> -> tensor<32x2xi32, #all>",
+                "#one = #ttg.linear<{register = [[0, 1]], " + lanes +
+                    "[16, 0]], warp = [[0, 0], [0, 0]], block = []}>\n"
+                    "#all = #ttg.linear<{register = [[0, 1]], " +
+                    lanes + "[0, 0]], warp = [[16, 0], [0, 0]], block = []}>\n"));
 }
 
 TEST_CASE("a reshape that may reorder must still keep every element") {

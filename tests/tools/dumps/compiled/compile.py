@@ -109,7 +109,7 @@ def compile_to_ttgir(case: Case, arch: str) -> str:
     module = source.make_ir(
         *([target] if RELEASE >= (3, 5) else []),
         options,
-        backend.get_codegen_implementation(*([options] if RELEASE >= (3, 2) else [])),
+        backend.get_codegen_implementation(*([options] if RELEASE >= (3, 3) else [])),
         *([backend.get_module_map()] if RELEASE >= (3, 2) else []),
         context,
     )

@@ -131,12 +131,12 @@ void checkBroadcast(TypedOp& op) {
                           transforms::withoutCopies(squeezed)),
            "stretched axes aside, ");
   // From Triton 3.9 the result may spread the stretched axes as it likes. But if the source's own
-  // bases are written for the result's shape, and the result has just those, their order counts.
+  // bases are written for the result's shape, and each input keeps its own, their order counts.
   if (!source.encoding->as<LinearEncoding>() || ownShape(*source.encoding) != result.shape) return;
   const Layout written = layoutAt(*source.encoding, result);
-  const Words& bases = result.layout->columns();
-  if (std::is_permutation(bases.begin(), bases.end(), written.columns().begin(),
-                          written.columns().end())) {
+  if (std::ranges::all_of(written.inNames(), [&](const Name& in) {
+        return std::ranges::is_permutation(written.columns(in), result.layout->columns(in));
+      })) {
     refuteIf(compareLayouts(written, *result.layout), "the source's own bases are reordered: ");
   }
 }
