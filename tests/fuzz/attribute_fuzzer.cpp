@@ -1,6 +1,6 @@
 // Any text is refused with an Error, or is an encoding that prints and translates faithfully.
+#include <layoutcheck/emit/translation.h>
 #include <layoutcheck/encodings/attribute.h>
-#include <layoutcheck/encodings/translate.h>
 
 #include <cstdint>
 #include <cstdlib>
@@ -38,6 +38,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     if (layout.shape() != shape || !layout.isSurjective()) std::abort();
     if (layout.outBits() > 12 || shape.size() > 3) return;
     attempt([&] { translateToCute(layout, paddingOf(*encoding)); });
+    const Language language = size % 2 == 0 ? Language::Python : Language::Cuda;
+    attempt([&] { translateToCode(layout, language, paddingOf(*encoding)); });
     translateToTriton(*encoding, shape, context);
   });
   return 0;
