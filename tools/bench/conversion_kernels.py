@@ -42,14 +42,20 @@ def _element_offsets(shape: list[int], encoding: str) -> tuple[list[str], str]:
     whole = tensor(shape, [])
     lines, total = [f"%sum = arith.constant dense<0> : {whole}"], "%sum"
     for axis, size in enumerate(shape):
-        missing, sizes, name = [dim for dim in range(len(shape)) if dim != axis], [size], f"%r{axis}"
+        missing, sizes, name = (
+            [dim for dim in range(len(shape)) if dim != axis],
+            [size],
+            f"%r{axis}",
+        )
         kind = tensor(sizes, missing)
         lines.append(f"{name} = tt.make_range {{start = 0 : i32, end = {size} : i32}} : {kind}")
         while missing:
             dim = missing.pop(0)
             sizes.insert(dim, 1)
             wider = tensor(sizes, missing)
-            lines.append(f"{name}e = tt.expand_dims {name} {{axis = {dim} : i32}} : {kind} -> {wider}")
+            lines.append(
+                f"{name}e = tt.expand_dims {name} {{axis = {dim} : i32}} : {kind} -> {wider}"
+            )
             name, kind = name + "e", wider
         lines += [
             f"%b{axis} = tt.broadcast {name} : {kind} -> {whole}",
@@ -78,7 +84,9 @@ def triton_source(pair: Json) -> str:
         " mad.wide.u32 at, cta, 24, $2; st.global.u64 [at], $3; st.global.u64 [at + 8], $0;"
         " st.global.u64 [at + 16], wide; }"
     )
-    make = _asm(MAKE_WORD.format("$"), "=r,r" + ",r" * pack, pack, "%x, %keys", f"{source}, {keys}", source)
+    make = _asm(
+        MAKE_WORD.format("$"), "=r,r" + ",r" * pack, pack, "%x, %keys", f"{source}, {keys}", source
+    )
     use = _asm("xor.b32 checksum, checksum, $1; mov.b32 $0, 0;", "=r,r", pack, "%y", result, result)
     finish = _asm(report, "=l,l,l,l", 1, "%checksums, %clocks, %start", "i64, i64, i64", "i64")
     newline = "\n    "
@@ -150,7 +158,9 @@ extern "C" __global__ void __launch_bounds__({threads}) timed(
 def compile_ours(plan: Json, threads: int) -> Compiled:
     from cuda.bindings import nvrtc
 
-    _, program = nvrtc.nvrtcCreateProgram(our_source(plan, threads).encode(), b"timed.cu", 0, [], [])
+    _, program = nvrtc.nvrtcCreateProgram(
+        our_source(plan, threads).encode(), b"timed.cu", 0, [], []
+    )
     (status,) = nvrtc.nvrtcCompileProgram(program, 1, [b"--gpu-architecture=sm_90"])
     if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
         log = bytes(nvrtc.nvrtcGetProgramLogSize(program)[1])

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times Triton's convert_layout and ours in one run on a Hopper GPU, in cycles a conversion.
 
-PAIRS has a JSON object a line: name, src, dst (Triton encodings), shape, bits (8, 16 or 32) and
-warps. Ours is timed with any scratch, and with no more than Triton takes. Needs triton, cupy and
+PAIRS has a JSON object a line: src, dst (Triton encodings), shape, bits, and maybe a name and a
+target. Ours is timed with any scratch, and with no more than Triton takes. Needs triton, cupy and
 cuda-bindings.
 """
 
@@ -23,6 +23,8 @@ from conversion_kernels import Compiled, Json, compile_ours, compile_triton
 ITERATIONS = 1000
 # Many waves of CTAs, so that a multiprocessor is full for nearly all of the run.
 CTAS_PER_MULTIPROCESSOR = 96
+# With more, registers spill.
+MOST_WORDS = 128
 
 
 @dataclass
@@ -34,18 +36,42 @@ class Contest:
 
 def plan_conversion(binary: str, pair: Json, *options: object) -> Json:
     shape = "x".join(map(str, pair["shape"]))
-    command = [binary, "convert", pair["src"], pair["dst"], "--shape", shape, "--bits", pair["bits"]]
+    command = [
+        binary,
+        "convert",
+        pair["src"],
+        pair["dst"],
+        "--shape",
+        shape,
+        "--bits",
+        pair["bits"],
+    ]
     command += ["--arch", "sm_90", "--emit", "cuda", "--format", "json", *options]
     plan: Json = json.loads(subprocess.check_output([str(word) for word in command]))
     return plan
 
 
-def prepare(binary: str, methods: int, pair: Json) -> Contest:
+def fills_words(layout: Json, bits: int) -> bool:
+    """Whether both compilers hold the layout in the same whole words, so that one loop fits both."""
+    registers = layout["bases"]["register"]
+    distinct = all(any(basis) for basis in registers)
+    return (
+        distinct
+        and not layout["bases"].get("block")
+        and 1 <= (bits << len(registers)) // 32 <= MOST_WORDS
+    )
+
+
+def prepare(binary: str, methods: int, pair: Json) -> Contest | None:
+    """Nothing for a pair that the loop cannot time."""
+    if pair.get("target", "sm_90") != "sm_90" or pair["bits"] > 32:
+        return None
+    plans = {"any": plan_conversion(binary, pair, "--methods")}
+    if not all(fills_words(plans["any"][side], pair["bits"]) for side in ("source", "destination")):
+        return None
+    pair = pair | {"warps": 1 << len(plans["any"]["source"]["bases"]["warp"])}
     triton = compile_triton(pair)
-    plans = {
-        "any": plan_conversion(binary, pair, "--methods"),
-        "same": plan_conversion(binary, pair, "--max-shared", triton.shared_bytes),
-    }
+    plans["same"] = plan_conversion(binary, pair, "--max-shared", triton.shared_bytes)
     for number in range(2, min(methods, len(plans["any"]["methods"])) + 1):
         plans[f"method {number}"] = plan_conversion(binary, pair, "--method", number)
     ours = {name: compile_ours(plan, 32 * pair["warps"]) for name, plan in plans.items()}
@@ -92,7 +118,13 @@ class Timer:
         """The median over multiprocessors of their busy cycles for each conversion."""
         ctas, threads = self.checksums.shape
         # Triton's kernels end in two pointers to scratch that these do not use.
-        arguments = self.data, self.checksums, self.clocks, np.int32(iterations), *np.zeros(2, np.uint64)
+        arguments = (
+            self.data,
+            self.checksums,
+            self.clocks,
+            np.int32(iterations),
+            *np.zeros(2, np.uint64),
+        )
         self.kernel((ctas,), (threads,), arguments, shared_mem=self.shared_bytes)
         start, stop, owner = self.clocks.get().T
         owned = (owner == number for number in np.unique(owner))
@@ -114,7 +146,9 @@ def measure(contest: Contest, repeats: int) -> Json:
         timer.run(5)
         if not (timer.checksums.get() == expected).all():
             raise SystemExit(f"{pair['name']}: wrong checksums from {name}")
-    rounds = [{name: timer.run(ITERATIONS) for name, timer in timers.items()} for _ in range(repeats)]
+    rounds = [
+        {name: timer.run(ITERATIONS) for name, timer in timers.items()} for _ in range(repeats)
+    ]
     return {"name": pair["name"]} | {
         name: {
             "cycles": statistics.median(cycles[name] for cycles in rounds),
@@ -132,7 +166,9 @@ def ratio(result: Json, name: str) -> float:
 
 
 def print_table(results: list[Json]) -> None:
-    print("| Pair | Triton | its scratch | Ours, same scratch | ratio | Ours | ratio | scratch | Method |")
+    print(
+        "| Pair | Triton | its scratch | Ours, same scratch | ratio | Ours | ratio | scratch | Method |"
+    )
     print("|---|--:|--:|--:|--:|--:|--:|--:|---|")
     for result in results:
         triton, same, best = result["triton"], result["same"], result["any"]
@@ -141,7 +177,9 @@ def print_table(results: list[Json]) -> None:
             f"| {same['cycles']:.0f} | {ratio(result, 'same'):.2f} | {best['cycles']:.0f} "
             f"| {ratio(result, 'any'):.2f} | {best['shared_bytes']} | {best['method']} |"
         )
-    same, best = (statistics.geometric_mean(ratio(r, name) for r in results) for name in ("same", "any"))
+    same, best = (
+        statistics.geometric_mean(ratio(r, name) for r in results) for name in ("same", "any")
+    )
     print(f"| Geometric mean | | | | **{same:.3f}** | | **{best:.3f}** | | |")
 
 
@@ -149,17 +187,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", metavar="PAIRS", type=Path)
     parser.add_argument("--binary", default="layout-check")
-    parser.add_argument("--repeats", type=int, default=5, help="timings of each kernel, interleaved")
+    parser.add_argument(
+        "--repeats", type=int, default=5, help="timings of each kernel, interleaved"
+    )
     parser.add_argument("--methods", type=int, default=1, help="also time the planner's runners-up")
     parser.add_argument("--out", type=Path, help="write every figure to this JSON file")
     options = parser.parse_args()
-    pairs = [json.loads(line) for line in options.pairs.read_text().splitlines() if line.strip()]
+    lines = enumerate(options.pairs.read_text(encoding="utf-8-sig").splitlines(), 1)
+    pairs = [
+        {"name": f"line {number}"} | json.loads(line) for number, line in lines if line.strip()
+    ]
     with ProcessPoolExecutor() as pool:
         contests = list(pool.map(partial(prepare, options.binary, options.methods), pairs))
-    results = [measure(contest, options.repeats) for contest in contests]
+    results = [measure(contest, options.repeats) for contest in contests if contest]
+    if not results:
+        raise SystemExit(f"{options.pairs} has no pair that can be timed")
     if options.out:
         options.out.write_text(json.dumps(results, indent=1))
     print_table(results)
+    print(f"\n{len(results)} of {len(pairs)} pairs could be timed")
 
 
 if __name__ == "__main__":

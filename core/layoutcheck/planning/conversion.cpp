@@ -12,7 +12,7 @@ namespace conversion {
 namespace {
 
 // Where shuffles would do, a plan that needs scratch must be clearly faster.
-constexpr double kScratchHandicap = 1.03;
+constexpr double kScratchHandicap = 1.02;
 
 // Shuffles are bound by their selects, and shared memory by its pipe. Cutting a thread's words
 // into parts, and sending some each way, keeps both busy. A plain route is a mix of one part.

@@ -1,7 +1,7 @@
 // Plans the move of a tensor from one distributed layout to another, and prices it.
 //
-//   ConversionPlan plan = planConversion(rows, columns, {.bits = 16, .target =
-//   findTarget("sm_90")}); plan.method;                    // "st.v4, ldmatrix.trans"
+//   ConversionPlan plan = planConversion(rows, columns, {16, findTarget("sm_90")});
+//   plan.method;                    // "st.v4, ldmatrix.trans"
 //   priceConversion(plan).cycles;   // about 140 for a 64x64 tile in four warps
 //
 // The planner is not trusted: <layoutcheck/claims/conversion_plan.h> proves what it returns.

@@ -37,6 +37,7 @@ class ConversionPrinter {
     for (const ConversionStep& step : plan.steps)
       for (int value : step.inputs) ++usesLeft_[value];
     for (int value : plan.results) ++usesLeft_[value];
+    uses_ = usesLeft_;
   }
 
   std::string print(std::string_view name) {
@@ -181,16 +182,18 @@ class ConversionPrinter {
   }
 
   // Selects and permutes share a pipe. A select that may overwrite an input can use another one.
+  // That gains nothing if it is the input's only reader: compilers then predicate what makes it.
   std::string select(const ConversionStep& step) {
     const std::string flip = term("flip", step.operand.map);
     const int ifSet = step.inputs[1 - step.operand.constant];
     const int ifClear = step.inputs[step.operand.constant];
+    const auto spent = [&](int value) { return usesLeft_[value] == 0 && uses_[value] > 1; };
     const bool overwrites = plan_.target.vendor() == Vendor::Nvidia && integerPipeLead_ > 0 &&
-                            (usesLeft_[ifSet] == 0 || usesLeft_[ifClear] == 0);
+                            (spent(ifSet) || spent(ifClear));
     integerPipeLead_ += overwrites ? -1 : 1;
     if (!overwrites)
       return fmt::format("{} ? {} : {};", flip, valueName(ifSet), valueName(ifClear));
-    return call(step, usesLeft_[ifClear] == 0 ? flip + ", " + valueNames({ifClear, ifSet})
+    return call(step, spent(ifClear) ? flip + ", " + valueNames({ifClear, ifSet})
                                               : flip + " ^ 1, " + valueNames({ifSet, ifClear}));
   }
 
@@ -208,6 +211,7 @@ class ConversionPrinter {
   const ConversionPlan& plan_;
   Dialect dialect_;
   std::vector<int> usesLeft_;
+  std::vector<int> uses_;
   int integerPipeLead_ = 0;
   std::string helpers_;
   std::set<std::string> defined_;
