@@ -144,7 +144,8 @@ extern "C" __global__ void __launch_bounds__({threads}) timed(
       asm volatile("{MAKE_WORD.format("%")}" : "=r"(fresh[i]) : "r"(x[i]), "r"(key));
     convert_layout(fresh, y, scratch);
 #pragma unroll
-    for (int i = 0; i < {results}; ++i) asm volatile("xor.b32 %0, %0, %1;" : "+r"(checksum) : "r"(y[i]));
+    for (int i = 0; i < {results}; ++i)
+      asm volatile("xor.b32 %0, %0, %1;" : "+r"(checksum) : "r"(y[i]));
   }}
   clocks[3 * blockIdx.x + 1] = clock64();
   clocks[3 * blockIdx.x] = start;

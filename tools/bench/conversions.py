@@ -52,7 +52,7 @@ def plan_conversion(binary: str, pair: Json, *options: object) -> Json:
 
 
 def fills_words(layout: Json, bits: int) -> bool:
-    """Whether both compilers hold the layout in the same whole words, so that one loop fits both."""
+    """Whether both compilers hold the layout in the same whole words, as the loop needs."""
     registers = layout["bases"]["register"]
     distinct = all(any(basis) for basis in registers)
     return (
@@ -166,9 +166,7 @@ def ratio(result: Json, name: str) -> float:
 
 
 def print_table(results: list[Json]) -> None:
-    print(
-        "| Pair | Triton | its scratch | Ours, same scratch | ratio | Ours | ratio | scratch | Method |"
-    )
+    print("| Pair | Triton | Its bytes | Ours in those | Ratio | Ours | Ratio | Bytes | Method |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|---|")
     for result in results:
         triton, same, best = result["triton"], result["same"], result["any"]

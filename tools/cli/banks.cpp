@@ -29,11 +29,31 @@ BankReport conflictsIn(const LayoutArgument& memory, const Layout& layout, const
       query);
 }
 
+OffsetFunction tabulatedOffsets(const Tabulation& function, const Layout& layout) {
+  constexpr int kMaxBits = 20;
+  if (layout.outBits() > kMaxBits)
+    throw Error(fmt::format("MEMORY can be a function for up to 2^{} elements", kMaxBits));
+  const Shape shape = layout.shape();
+  return [shape, values = function(shape)](const Coordinates& element) {
+    if (!std::ranges::equal(element, shape, std::less<>()))
+      throw Error(fmt::format("element {} lies outside the first access's shape, {}",
+                              toString(element), toString(shape)));
+    std::int64_t index = 0;
+    for (std::size_t dim = 0; dim < shape.size(); ++dim) index = index * shape[dim] + element[dim];
+    if (values[index].size() != 1)
+      throw Error(fmt::format("MEMORY must give one offset, but gives {} for {}",
+                              toString(values[index]), toString(element)));
+    return values[index][0];
+  };
+}
+
 class BanksCommand : public Command {
  public:
   void declare(Options& options) override {
     options.add("LAYOUT", layout_, std::string("What threads hold: ") + kLayoutForms).required();
-    options.add("MEMORY", memory_, "Where it lies in shared memory. Without it, find the best");
+    options.add("MEMORY", memory_,
+                "Where it lies: a shared layout, or FILE:FUNCTION from coordinates to an offset. "
+                "Without it, find the best");
     options.add("--bits", layouts_.elementBits, "An element's width").required();
     options.add("--access", access_,
                 "load (the default), store, ldmatrix, ldmatrix.trans, stmatrix or stmatrix.trans");
@@ -48,10 +68,13 @@ class BanksCommand : public Command {
     const std::vector<LayoutArgument> arguments = readPatterns();
     const Target target = likelyTarget(layouts_, arguments);
     if (memory_) {
-      for (const AccessPattern& pattern : patterns_)
-        reports_.push_back(
-            conflictsIn(arguments.back(), pattern.layout,
-                        {target, layouts_.elementBits, pattern.access, pattern.vector}));
+      const OffsetFunction offsets =
+          function_ ? tabulatedOffsets(function_, arguments.front().distributed()) : nullptr;
+      for (const AccessPattern& pattern : patterns_) {
+        const BankQuery query{target, layouts_.elementBits, pattern.access, pattern.vector};
+        reports_.push_back(offsets ? bankConflicts(pattern.layout, offsets, query)
+                                   : conflictsIn(arguments.back(), pattern.layout, query));
+      }
     } else {
       Swizzle best = findSwizzle(patterns_, layouts_.elementBits, target);
       reports_ = std::move(best.reports);
@@ -62,7 +85,7 @@ class BanksCommand : public Command {
   }
 
  private:
-  // Returns an argument for each pattern, and then MEMORY.
+  // Returns an argument for each pattern, and then MEMORY unless it is a function.
   std::vector<LayoutArgument> readPatterns() {
     std::vector<std::string> texts = {layout_};
     patterns_ = {{{}, parseSharedAccess(access_), vector_}};
@@ -73,7 +96,8 @@ class BanksCommand : public Command {
       patterns_.push_back({{}, parseSharedAccess(other.substr(0, equals))});
       texts.push_back(other.substr(equals + 1));
     }
-    if (memory_) texts.push_back(*memory_);
+    if (memory_) function_ = readFunctionArgument(*memory_, layouts_);
+    if (memory_ && !function_) texts.push_back(*memory_);
     std::vector<LayoutArgument> arguments = readLayoutArguments(texts, layouts_);
     for (std::size_t i = 0; i < patterns_.size(); ++i)
       patterns_[i].layout = arguments[i].distributed();
@@ -105,6 +129,7 @@ class BanksCommand : public Command {
   LayoutOptions layouts_;
   std::string format_;
 
+  Tabulation function_;
   std::vector<AccessPattern> patterns_;
   std::vector<BankReport> reports_;
   std::optional<report::MemoryNotations> found_;

@@ -249,4 +249,18 @@ LayoutArgument readLayoutArgument(const std::string& text, const LayoutOptions& 
   return readLayoutArguments({text}, options).front();
 }
 
+Tabulation readFunctionArgument(const std::string& text, const LayoutOptions& options) {
+  const std::size_t colon = endOfPath(text);
+  if (colon == std::string::npos || !isSpecPath(text.substr(0, colon))) return {};
+  const Spec spec(Source::read(text.substr(0, colon)), {options.includeDirs});
+  const std::string name = text.substr(colon + 1);
+  try {
+    spec.layout(name);
+    return {};
+  } catch (const Error&) {
+    // If it is no function either, tabulating says so.
+    return [spec, name](const Shape& shape) { return spec.values(name, shape); };
+  }
+}
+
 }  // namespace layoutcheck::cli

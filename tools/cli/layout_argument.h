@@ -5,6 +5,7 @@
 #include <layoutcheck/encodings/encoding.h>
 #include <layoutcheck/hardware/operand.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -62,5 +63,11 @@ LayoutArgument readLayoutArgument(const std::string& text, const LayoutOptions& 
 /// Reads several that describe one tensor: without --shape, one that has a shape lends it.
 std::vector<LayoutArgument> readLayoutArguments(const std::vector<std::string>& texts,
                                                 const LayoutOptions& options);
+
+/// A function's value at each point of a grid, last coordinate fastest. Throws Error.
+using Tabulation = std::function<std::vector<Coordinates>(const Shape&)>;
+
+/// For FILE:NAME where a spec has something other than a layout under that name. Otherwise empty.
+Tabulation readFunctionArgument(const std::string& text, const LayoutOptions& options);
 
 }  // namespace layoutcheck::cli

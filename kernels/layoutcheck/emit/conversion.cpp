@@ -194,7 +194,7 @@ class ConversionPrinter {
     if (!overwrites)
       return fmt::format("{} ? {} : {};", flip, valueName(ifSet), valueName(ifClear));
     return call(step, spent(ifClear) ? flip + ", " + valueNames({ifClear, ifSet})
-                                              : flip + " ^ 1, " + valueNames({ifSet, ifClear}));
+                                     : flip + " ^ 1, " + valueNames({ifSet, ifClear}));
   }
 
   std::string load(const ConversionStep& step) {
