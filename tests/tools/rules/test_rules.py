@@ -2,6 +2,8 @@
 
 import itertools
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -17,13 +19,35 @@ NAMES = [
 ]
 
 
-def test_every_claim_of_every_rule_is_proved(cli):
-    done = cli("rules", "--format", "json")
+@pytest.fixture(scope="module")
+def proof(cli, tmp_path_factory):
+    """One run of all the rules, and the folder with its queries."""
+    folder = tmp_path_factory.mktemp("queries")
+    return cli("rules", "--format", "json", "--timeout", 500, "--emit-smt2", folder), folder
+
+
+def test_every_claim_of_every_rule_is_proved(proof):
+    done, _ = proof
     results = done.json["results"]
     assert [result for result in results if result["verdict"] != "proved"] == []
     assert done.returncode == 0 and done.json["summary"]["proved"] == len(results)
     files = dict.fromkeys(result["file"] for result in results)
     assert list(files) == [f"rules/{name}.layout" for name in NAMES]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_cvc5_finds_no_counterexample_either(proof, skip, name):
+    if not shutil.which("cvc5"):
+        skip("cvc5")
+    _, folder = proof
+    texts = (path.read_text() for path in sorted(folder.glob(f"{name}-*.smt2")))
+    queries = list(dict.fromkeys(text.replace("(set-info :status unsat)", "") for text in texts))
+    assert queries
+    for in_bits in (True, False):
+        batch = [query for query in queries if ("(set-logic QF_BV)" in query) == in_bits]
+        command = ["cvc5", "--lang=smt2", *(["--bitblast=eager"] if in_bits else [])]
+        answers = subprocess.check_output(command, input="(reset)\n".join(batch), text=True)
+        assert answers.split() == ["unsat"] * len(batch)
 
 
 def test_list(cli):
@@ -36,10 +60,10 @@ def test_a_printed_rule_checks_alike_and_can_be_adapted(cli):
     def outline(done):
         return [(each["line"], each["name"], each["verdict"]) for each in done.json["results"]]
 
-    text = cli("rules", "--print", "concat").stdout
+    text = cli("rules", "--print", "upcast_mxfp").stdout
     copy = cli("check", "-", "--format", "json", stdin=text)
-    assert outline(copy) == outline(cli("rules", "concat", "--format", "json"))
-    adapted = cli("check", "-", stdin=text.replace("return part >=", "return 2 * part >="))
+    assert outline(copy) == outline(cli("rules", "upcast_mxfp", "--format", "json"))
+    adapted = cli("check", "-", stdin=text.replace("width_bits + 1,", "width_bits,"))
     assert adapted.returncode == 1
 
 
@@ -50,11 +74,18 @@ def test_a_printed_rule_checks_alike_and_can_be_adapted(cli):
         (["--print"], "one rule"),
         (["--print", "slice", "concat"], "one rule"),
         (["--print", "--list", "slice"], "not both"),
+        (["--list", "--format", "junit"], "text or json"),
     ],
 )
 def test_bad_usage(cli, arguments, message):
     done = cli("rules", *arguments)
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_z3_alone_agrees(cli):
+    names = ("upcast_mxfp", "sparse_metadata")
+    results = cli("rules", *names, "--engine", "smt", "--format", "json").json["results"]
+    assert {(result["verdict"], result["engine"]) for result in results} == {("proved", "smt")}
 
 
 def grid(*shape):

@@ -101,7 +101,11 @@ class Portfolio {
     if (answer.kind != Answer::Unknown) return answer;
     const Model highs = highsOf(*goal.node()->graph);
     const Restricted simple(goal, highs, std::vector<bool>(highs.size()), true);
-    return decideSimplified(simple.goal, true);
+    answer = decideSimplified(simple.goal, true);
+    // Another solver needs the rewrites as much as our engines did.
+    if (smtLib_ && smtLib_->empty() && answer.kind != Answer::Unknown && !simple.goal.isConstant())
+      *smtLib_ = toSmtLib(simple.goal, Theory::BitVectors, answer.kind == Answer::Found);
+    return answer;
   }
 
   Engine used() const { return used_; }
