@@ -132,6 +132,7 @@ Value Interpreter::call(const Value& callee, Arguments arguments, Demand demand)
 Value Interpreter::callFunction(const Function& function, Arguments arguments, Demand demand) {
   const Code& code = *function.code;
   const Override deeper(callDepth_, callDepth_ + 1);
+  calling_.resize(callDepth_ - 1);  // Calls that have returned are no recursion.
   if (explorer_.symbolic() && !explorer_.path().condition.isConstant() &&
       std::find(calling_.begin(), calling_.end(), &code) != calling_.end()) {
     explorer_.fixVariables(kFewRecursivePoints, "");
@@ -139,7 +140,6 @@ Value Interpreter::callFunction(const Function& function, Arguments arguments, D
   }
   if (callDepth_ > kMaxCallDepth)
     throw Error(fmt::format("calls nest over {} deep", kMaxCallDepth));
-  calling_.resize(callDepth_ - 1);
   calling_.push_back(&code);
 
   auto frame = std::make_shared<Frame>();
