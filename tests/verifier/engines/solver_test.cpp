@@ -4,6 +4,7 @@
 #include <layoutcheck/engines/detail/enumeration.h>
 #include <layoutcheck/engines/detail/smt.h>
 
+#include <future>
 #include <random>
 
 #include "support/testing.h"
@@ -131,6 +132,29 @@ TEST_CASE("a time-out is never an answer") {
   Graph large;
   const Term z = large.variable(Integer(1) << 40, "z");
   CHECK(solveByEnumeration(equal(z, 1LL << 39), Deadline::in(0.01)).kind == Answer::Unknown);
+}
+
+TEST_CASE("time-outs in the integers, on several threads at once, leave Z3 usable") {
+  const auto work = [] {
+    Graph graph;
+    const auto cube = [&](const char* name) {
+      const Term root = graph.variable(1 << 30, name) + 1;
+      return root * root * root;
+    };
+    const Term x = cube("x");
+    const Term y = cube("y");
+    const Term fermat = equal(x + y, cube("z"));
+    const Term easy = equal(graph.variable(100, "w") * 3, 27);
+    bool right = true;
+    for (const double seconds : {0.0005, 0.002, 0.01, 0.03, 0.1}) {
+      right &= solveWithZ3(fermat, Theory::Integers, Deadline::in(seconds)).kind == Answer::Unknown;
+      right &= solveWithZ3(easy, Theory::BitVectors, Deadline::in(600)).kind == Answer::Found;
+    }
+    return right;
+  };
+  auto other = std::async(std::launch::async, work);
+  CHECK(work());
+  CHECK(other.get());
 }
 
 TEST_CASE("users' names for variables cannot break a query") {

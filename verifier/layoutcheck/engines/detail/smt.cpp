@@ -1,6 +1,7 @@
 #include <layoutcheck/engines/detail/smt.h>
 
 #include <layoutcheck/engines/detail/affine.h>
+#include <layoutcheck/engines/detail/alarm.h>
 
 #include <z3++.h>
 
@@ -17,9 +18,11 @@ using logic::Term;
 namespace {
 
 // One a thread, made on first use: a context costs more than most claims.
+thread_local std::unique_ptr<z3::context> contextOfThread;
+
 z3::context& threadContext() {
-  thread_local z3::context context;
-  return context;
+  if (!contextOfThread) contextOfThread = std::make_unique<z3::context>();
+  return *contextOfThread;
 }
 
 // Z3 4.8.12's move assignment never releases the old value, so this one copies.
@@ -35,6 +38,7 @@ class Translation {
   Translation& operator=(const Translation&) = delete;
 
   virtual const char* logicName() const = 0;
+  virtual z3::solver solver() const = 0;
 
   z3::expr query() {
     if (goal_.isConstant()) return context_.bool_val(!goal_.is(0));
@@ -95,8 +99,13 @@ class Translation {
 class IntegerTranslation : public Translation {
  public:
   using Translation::Translation;
-  const char* logicName() const override {
-    return arithmeticOf(nodes_) == Arithmetic::Linear ? "QF_LIA" : "QF_NIA";
+  // Strictly, QF_LIA has no div or mod.
+  const char* logicName() const override { return "QF_NIA"; }
+  // Z3's own tactics for the integers set timers.
+  z3::solver solver() const override {
+    const auto step = [&](const char* name) { return z3::tactic(context_, name); };
+    return (step("simplify") & step("propagate-values") & step("solve-eqs") & step("smt"))
+        .mk_solver();
   }
 
  private:
@@ -148,6 +157,7 @@ class BitVectorTranslation : public Translation {
  public:
   using Translation::Translation;
   const char* logicName() const override { return "QF_BV"; }
+  z3::solver solver() const override { return {context_, logicName()}; }
 
  protected:
   z3::expr constant(const Integer& value, int width) {
@@ -371,6 +381,28 @@ bool tooManyGates(const Term& goal) {
   return gates > kMaxGates;
 }
 
+// Z3's `timeout` is of no use: in 4.8.12 a timer that has rung is handed out again while it is
+// still locked, and whoever gets it waits for ever.
+Answer runZ3(Translation& translation, const Deadline& deadline, bool& interrupted) {
+  constexpr unsigned kMaxMegabytes = 2048;
+  z3::context& context = threadContext();
+  z3::solver solver = translation.solver();
+  z3::params limits(context);
+  limits.set("max_memory", kMaxMegabytes);
+  limits.set("ctrl_c", false);
+  solver.set(limits);
+  const Alarm alarm(deadline, [&] {
+    interrupted = true;
+    context.interrupt();
+  });
+  solver.add(translation.query());
+  switch (solver.check()) {
+    case z3::unsat: return {Answer::None};
+    case z3::sat: return {Answer::Found, translation.read(solver.get_model())};
+    default: return {};
+  }
+}
+
 }  // namespace
 
 Arithmetic arithmeticOf(std::span<const Node* const> nodes) {
@@ -388,35 +420,25 @@ Arithmetic arithmeticOf(std::span<const Node* const> nodes) {
 }
 
 Answer solveWithZ3(const Term& goal, Theory theory, const Deadline& deadline) {
-  constexpr unsigned kMaxMegabytes = 2048;
-  if (theory != Theory::Integers && tooManyGates(goal)) return {};
+  if (deadline.passed() || (theory != Theory::Integers && tooManyGates(goal))) return {};
+  bool interrupted = false;
+  Answer answer;
   try {
-    const auto translation = translationFor(goal, theory);
-    z3::solver solver(threadContext(), translation->logicName());
-    solver.add(translation->query());
-    if (deadline.passed()) return {};
-    z3::params limits(threadContext());
-    limits.set("timeout",
-               static_cast<unsigned>(std::clamp(deadline.secondsLeft() * 1000, 1.0, 2e9)));
-    limits.set("max_memory", kMaxMegabytes);
-    limits.set("ctrl_c", false);
-    solver.set(limits);
-    switch (solver.check()) {
-      case z3::unsat: return {Answer::None};
-      case z3::sat: return {Answer::Found, translation->read(solver.get_model())};
-      default: return {};
-    }
+    answer = runZ3(*translationFor(goal, theory), deadline, interrupted);
   } catch (const z3::exception&) {
-    return {};  // Z3 reports a time-out or a full memory this way too.
+    interrupted = true;  // Z3 reports an interrupt or a full memory this way too.
   }
+  if (!interrupted) return answer;
+  // An interrupt may outlast the query that it was for, so trust neither the answer nor the
+  // context.
+  contextOfThread.reset();
+  return {};
 }
 
 std::string toSmtLib(const Term& goal, Theory theory, bool satisfiable) {
   const auto translation = translationFor(goal, theory);
   const z3::expr query = translation->query();
-  // Strictly, QF_LIA has no div or mod.
-  const char* logicName = theory == Theory::Integers ? "QF_NIA" : translation->logicName();
-  return Z3_benchmark_to_smtlib_string(threadContext(), "layout-check", logicName,
+  return Z3_benchmark_to_smtlib_string(threadContext(), "layout-check", translation->logicName(),
                                        satisfiable ? "sat" : "unsat", "", 0, nullptr, query);
 }
 
