@@ -42,11 +42,14 @@ Shape unpackedShape(Shape shape, ElementType format, std::int64_t operand) {
   return shape;
 }
 
-Objection checkMxfpElements(const TensorType& values, const TensorType& scales,
+Objection checkMxfpElements(const TensorType& values, const TensorType& scales, ElementType format,
                             const TensorType& result) {
-  if (values.element != ElementType::I8 && !isHalfPrecision(values.element)) {
+  // Triton 3.5 leaves 8-bit floats as they are, for gfx950 to convert.
+  const bool native = values.element == format && format != ElementType::E2M1;
+  if (values.element != ElementType::I8 && !isHalfPrecision(values.element) && !native) {
     return TransformFailure{
-        fmt::format("the values must be i8, bf16 or f16, not {}", typeName(values.element))};
+        fmt::format("the values must be i8, bf16, f16 or the op's own 8-bit format, not {}",
+                    typeName(values.element))};
   }
   if (scales.element != ElementType::I8) {
     return TransformFailure{fmt::format("the scales must be i8, not {}", typeName(scales.element))};
@@ -121,7 +124,7 @@ Transformed upcastMxfp(const Encoding& encoding, const Shape& shape, ElementType
 Objection checkUpcastMxfp(const TensorType& values, const TensorType& scales, ElementType format,
                           const TensorType& result) {
   if (auto failure = checkMxfpValues(values, format)) return failure;
-  if (auto failure = checkMxfpElements(values, scales, result)) return failure;
+  if (auto failure = checkMxfpElements(values, scales, format, result)) return failure;
   const bool encoded = values.encoding.has_value();
   if (scales.encoding.has_value() != encoded || result.encoding.has_value() != encoded) {
     return TransformFailure{

@@ -131,6 +131,9 @@ TEST_CASE("an upcast's scales and result are checked") {
   CHECK(contains(objection({{32, 4}}, result), "all have encodings"));
   CHECK(contains(objection(scales, {{32, 64}, ElementType::BF16, result.encoding}), "widens to"));
   CHECK(contains(objection(scales, {{32, 128}, ElementType::BF16, values.encoding}), "thread"));
+  const TensorType floats{{32, 32}, ElementType::E4M3};
+  CHECK_FALSE(checkUpcastMxfp(floats, {{32, 1}}, ElementType::E4M3, {{32, 32}, ElementType::BF16}));
+  CHECK(checkUpcastMxfp(floats, {{32, 1}}, ElementType::E5M2, {{32, 32}, ElementType::BF16}));
   // Without encodings K is doubled too.
   CHECK(checkUpcastMxfp({{32, 16}}, {{32, 1}}, ElementType::E2M1, {{32, 16}, ElementType::BF16}));
 }
