@@ -49,7 +49,7 @@ def test_an_error_says_where_and_why(cli, text, line, column, words):
     assert done.returncode == 2
     (error, *_) = (row for row in done.stdout.splitlines() if ": error: " in row)
     assert error.startswith(f"<stdin>:{line}:{column}: error: ") and words in error
-    assert not text or f"{text.splitlines()[line - 1]}\n" in done.stdout
+    assert words == "no claim" or f"{text.splitlines()[line - 1]}\n" in done.stdout
 
 
 @pytest.mark.parametrize(

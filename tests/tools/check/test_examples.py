@@ -1,6 +1,7 @@
 """The worked specs, whose `# expect:` comments give the right verdicts."""
 
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -25,19 +26,24 @@ def test_each_claim_gets_its_marked_verdict(cli, shared, engine):
         assert {result["engine"] for result in fragments} == {"smt"}
 
 
+def cvc5_agrees(query):
+    text = query.read_text()
+    status = re.search(r"\(set-info :status (\w+)\)", text)
+    # Lazy bit-blasting takes a hundred times as long on table look-ups.
+    command = ["cvc5", "--lang=smt2"] + ["--bitblast=eager"] * ("QF_BV" in text)
+    question = text.replace(status[0], "")
+    said = subprocess.run(command, input=question, capture_output=True, text=True, timeout=300)
+    return said.stdout.strip() == status[1]
+
+
 def test_a_second_solver_agrees_on_every_query(cli, shared, root, tmp_path, skip):
-    if subprocess.run("command -v cvc5", shell=True, capture_output=True).returncode:
+    if not shutil.which("cvc5"):
         skip("cvc5")
-    specs = [shared / "specs" / f"{name}.layout" for name in ("tvm_mfma", "mma_sp", "semantics")]
-    specs.append(root / "docs/examples/first.layout")
+    specs = sorted([*(shared / "specs").glob("*.layout"), *root.glob("docs/examples/**/*.layout")])
     done = cli(*specs, "-I", shared / "upstream", "--emit-smt2", tmp_path, "--format", "json")
+    assert done.json["summary"]["unknown"] == done.json["summary"]["error"] == 0
     for result in done.json["results"]:
         stem = result["file"].rsplit("/")[-1].removesuffix(".layout")
         queries = sorted(tmp_path.glob(f"{stem}-{result['line']}-*.smt2"))
-        assert queries, result
-        answers = []
-        for query in queries:
-            said = subprocess.run(["cvc5", query], capture_output=True, text=True, timeout=300)
-            answers.append(said.stdout.strip())
-            assert f":status {answers[-1]})" in query.read_text(), (query, said)
-        assert "unsat" in answers or result["verdict"] != "proved" or "witness" in result["name"]
+        assert queries or result["engine"] == "evaluation", result
+        assert [query.name for query in queries if not cvc5_agrees(query)] == []

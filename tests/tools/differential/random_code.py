@@ -188,8 +188,10 @@ class Writer:
             lambda: f"bijective({flat}, ({size}, 2), ({size} * 2,))",
             lambda: f"covers(lambda u, w: (u + {noise}) % {size}, ({size}, 2), [{size}], copies=2)",
             lambda: f"equal({flat}, lambda u, w: [u * 2 + w], ({size}, 2))",
-            lambda: f"inverse({flat}, lambda u: (u // 2, (u ^ {other}) % 2), "
-            f"({size}, 2), ({size} * 2,))",
+            lambda: (
+                f"inverse({flat}, lambda u: (u // 2, (u ^ {other}) % 2), "
+                f"({size}, 2), ({size} * 2,))"
+            ),
         )
 
     def range(self, names, depth):
@@ -342,7 +344,9 @@ class Writer:
             return [f"assert {self.boolean(names, 2)} or {self.boolean(names, 0)}"], names
 
         simple = [bind, bind, change, change, make_list, change_list, change_list]
-        return rng.choice(simple + [branch, branch, branch, loop, loop, define, check] * (depth > 0))()
+        return rng.choice(
+            simple + [branch, branch, branch, loop, loop, define, check] * (depth > 0)
+        )()
 
     def function(self, name, parameters, outer, depth):
         names = replace(outer, own_integers=parameters, own_lists=(), in_loop=False)

@@ -14,7 +14,9 @@ def test_results_do_not_depend_on_the_threads(check):
     )
     alone = check(spec, "--jobs", "1", maps=module)
     together = check(spec, "--jobs", "6", maps=module)
-    assert [(r["line"], r["verdict"]) for r in together] == [(r["line"], r["verdict"]) for r in alone]
+    assert [(r["line"], r["verdict"]) for r in together] == [
+        (r["line"], r["verdict"]) for r in alone
+    ]
     assert [result["line"] for result in alone] == list(range(3, 163))
     assert {result["verdict"] for result in alone} == {"proved", "refuted"}
 
@@ -24,7 +26,10 @@ def test_dumps_beside_specs(cli, root):
         cli(root / "docs/examples", "--format", "json", "--jobs", jobs).json for jobs in (1, 4)
     ]
     assert reports[0]["summary"] == reports[1]["summary"]
-    assert {result["file"].rsplit(".")[-1] for result in reports[0]["results"]} >= {"layout", "ttgir"}
+    assert {result["file"].rsplit(".")[-1] for result in reports[0]["results"]} >= {
+        "layout",
+        "ttgir",
+    }
 
 
 def test_probes(cli):

@@ -1,0 +1,25 @@
+// Any bytes as a spec, and as an imported file's statements. A spec never throws.
+#include <layoutcheck/spec/detail/effects.h>
+#include <layoutcheck/spec/spec.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace layoutcheck;
+  const Source source("/nowhere/fuzz.layout", std::string(data, data + size));
+  const Spec parsed(source, {.proof = {.timeoutSeconds = 0.02}});
+  for (std::size_t index = 0; index < std::min<std::size_t>(parsed.size(), 4); ++index)
+    parsed.check(index);
+  try {
+    spec::Lexer lexer(spec::Span::whole(source));
+    for (spec::Tokens tokens = lexer.nextStatement(); !tokens.empty();
+         tokens = lexer.nextStatement())
+      spec::effectsOf(tokens);
+  } catch (const Error&) {
+    return 0;
+  }
+  return 0;
+}
