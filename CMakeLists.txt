@@ -9,6 +9,7 @@ option(LAYOUTCHECK_INSTALL "Install the libraries, their CMake package and the c
        ${PROJECT_IS_TOP_LEVEL})
 option(LAYOUTCHECK_PYTHON "Build the Python package's module, which needs nanobind" OFF)
 option(LAYOUTCHECK_UNITY "Compile each room as one file, which makes a first build much faster" ON)
+option(LAYOUTCHECK_FUZZ "Instrument all code for libFuzzer, and link the harnesses" OFF)
 option(LAYOUTCHECK_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -25,6 +26,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(GNUInstallDirs)
 include(tools/cmake/rooms.cmake)
 include(tools/cmake/layoutcheck-tests.cmake)
+
+if(LAYOUTCHECK_FUZZ)
+  add_compile_options(-g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 add_subdirectory(core)
 if(NOT LAYOUTCHECK_CORE_ONLY)

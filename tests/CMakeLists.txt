@@ -38,3 +38,18 @@ foreach(folder IN LISTS folders)
   set_tests_properties(tools/${area} PROPERTIES
                        ENVIRONMENT LAYOUT_CHECK_BINARY=$<TARGET_FILE:layout-check>)
 endforeach()
+
+# The harnesses are always compiled, so that they keep up with the code.
+file(GLOB sources CONFIGURE_DEPENDS fuzz/*_fuzzer.cpp)
+foreach(source IN LISTS sources)
+  string(REGEX REPLACE ".*/(.*)_fuzzer.cpp" "fuzz_\\1" target ${source})
+  if(LAYOUTCHECK_FUZZ)
+    add_executable(${target} ${source})
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${target} OBJECT ${source})
+    target_compile_options(${target} PRIVATE -O0)
+  endif()
+  layoutcheck_set_options(${target})
+  target_link_libraries(${target} PRIVATE layoutcheck::kernels)
+endforeach()

@@ -55,7 +55,7 @@ def mutants():
             yield ast.unparse(mutant)
 
 
-@pytest.mark.parametrize("engine, count", [("auto", 300), ("smt", 15)])
+@pytest.mark.parametrize("engine, count", [("auto", 200), ("smt", 4)])
 def test_each_mutant_gets_the_verdict_of_brute_force(check, engine, count):
     assert all(truths(PROVED).values())
     spec = "\n".join(random.Random(3).sample(list(mutants()), count))

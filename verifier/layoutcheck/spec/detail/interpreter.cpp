@@ -71,6 +71,16 @@ bool Interpreter::holds(const Expr& claim, Globals& globals) {
                                                  : ""));
 }
 
+Value Interpreter::functionAt(const Span& definition, Globals& globals) {
+  Value& function = functions_[definition.text.data()];
+  if (function.kind == Kind::Unbound) {
+    const Block block =
+        parseStatement(*definition.source, Lexer(definition).nextStatement(), syntax_);
+    function = closure(*block[0]->exprs[1]->code, {&globals});
+  }
+  return function;
+}
+
 std::string Interpreter::placed(const std::string& message) const {
   const Location place = site_->locate();
   return fmt::format("{}, in `{}` ({}:{})", message, site_->quoted(), place.file, place.line);

@@ -23,7 +23,7 @@ class Globals {
  public:
   virtual ~Globals() = default;
   /// Unbound if there is no such name. Throws Error for one that cannot be trusted.
-  virtual Value find(std::string_view name, const Interpreter& reader) = 0;
+  virtual Value find(std::string_view name, Interpreter& reader) = 0;
   virtual std::vector<std::string> names() const = 0;
   virtual void assign(std::string_view name, Value value) = 0;
   virtual Value import(const Import& import) = 0;
@@ -88,6 +88,8 @@ class Interpreter {
   Value valueOf(const Expr& expr, Globals& globals);
   /// Whether a claim holds.
   bool holds(const Expr& claim, Globals& globals);
+  /// The function of a top-level def without defaults. It lasts as long as this interpreter.
+  Value functionAt(const Span& definition, Globals& globals);
 
   Value evaluate(const Expr& expr, const Scope& scope, Demand demand = Demand::None);
   Value call(const Value& callee, Arguments arguments, Demand demand = Demand::None);
@@ -164,6 +166,8 @@ class Interpreter {
   View view_;
   ClaimRecord* record_;
   const Span* site_ = nullptr;  // The operation in progress.
+  Syntax syntax_;
+  std::unordered_map<const char*, Value> functions_;
   std::string remark_;
   std::uint32_t steps_ = 0;
   int callDepth_ = 0;

@@ -202,7 +202,7 @@ Value ModuleFile::member(std::string_view name) {
   throw Error(fmt::format("{} has no '{}'{}", source_.name(), name, didYouMean(name, bound)));
 }
 
-Value ModuleFile::find(std::string_view name, const Interpreter& reader) {
+Value ModuleFile::find(std::string_view name, Interpreter& reader) {
   Value value = resolve(name, reader.view().home == this ? reader.view().horizon : SIZE_MAX);
   if (value.kind == Kind::Unbound && isSpec_) value = findVocabulary(name);
   return value.kind == Kind::Unbound ? findPythonName(name) : value;

@@ -18,7 +18,7 @@ class ModuleFile : public Globals {
   /// What the name stands for once the file has run. Throws Error.
   Value member(std::string_view name);
 
-  Value find(std::string_view name, const Interpreter& reader) override;
+  Value find(std::string_view name, Interpreter& reader) override;
   std::vector<std::string> names() const override;
   void assign(std::string_view name, Value value) override;
   Value import(const Import& import) override;

@@ -69,6 +69,14 @@ void Program::read() {
     runStatement(tokens);
 }
 
+bool Program::putOffDefinition(const Span& span, const Tokens& tokens) {
+  Syntax scratch;
+  const Code& code = *parseStatement(source_, tokens, scratch)[0]->exprs[1]->code;
+  if (std::any_of(code.defaults.begin(), code.defaults.end(), std::identity())) return false;
+  setVersion(code.name, {}, span);
+  return true;
+}
+
 void Program::runStatement(const Tokens& tokens) {
   const Span span = spanOf(source_, tokens);
   if (isLoneClaim(tokens)) {
@@ -77,6 +85,7 @@ void Program::runStatement(const Tokens& tokens) {
   }
   explorer_.solver().restartClock();
   const std::optional<Result> failure = failureOf(span, [&] {
+    if (tokens[0].is("def") && putOffDefinition(span, tokens)) return;
     for (const Stmt* stmt : parseStatement(source_, tokens, syntax_))
       interpreter_.run(*stmt, *this);
   });
@@ -98,12 +107,12 @@ void Program::addClaim(const Stmt& claim) {
   explorer_.freeze();
 }
 
-void Program::setVersion(std::string_view name, Value value) {
+void Program::setVersion(std::string_view name, Value value, const Span& definition) {
   History& history = globals_[name];
   history.rebound = !history.versions.empty();
   if (history.rebound && history.versions.back().since == entries_.size())
     history.versions.pop_back();
-  history.versions.push_back({entries_.size(), std::move(value)});
+  history.versions.push_back({entries_.size(), std::move(value), definition});
 }
 
 void Program::assign(std::string_view name, Value value) { setVersion(name, std::move(value)); }
@@ -126,7 +135,7 @@ void Program::refuseAfter(std::size_t failure, std::string_view name) const {
   throw Error(message);
 }
 
-Value Program::find(std::string_view name, const Interpreter& reader) {
+Value Program::find(std::string_view name, Interpreter& reader) {
   const std::size_t horizon = reader.view().horizon;
   if (spoilsAll_ < horizon) refuseAfter(spoilsAll_, name);
   if (const auto found = globals_.find(name); found != globals_.end()) {
@@ -135,14 +144,15 @@ Value Program::find(std::string_view name, const Interpreter& reader) {
                                             [&](const Version& v) { return v.since <= horizon; });
     if (later != versions.begin()) {
       const Version& version = later[-1];
-      if (version.value.kind == Kind::Unbound) refuseAfter(version.since - 1, name);
+      const bool putOff = version.definition.source != nullptr;
+      if (!putOff && version.value.kind == Kind::Unbound) refuseAfter(version.since - 1, name);
       // A statement that failed halfway may have been about to change the list.
       const auto failure = std::lower_bound(failures_.begin(), failures_.end(), version.since);
       if (failure != failures_.end() && *failure < horizon && holdsList(version.value))
         refuseAfter(*failure, name);
       if (reader.inCachedCall() && (found->second.rebound || holdsList(version.value)))
         throw Error(fmt::format("a cached function reads '{}', which can change", name));
-      return version.value;
+      return putOff ? reader.functionAt(version.definition, *this) : version.value;
     }
   }
   Value ours = findVocabulary(name);

@@ -17,7 +17,7 @@ class Program : public Globals {
   /// Hands `use` the value of an expression, as it is at the end of the file. Throws Error.
   void evaluate(const std::string& expression, Callback<void(Interpreter&, const Value&)> use);
 
-  Value find(std::string_view name, const Interpreter& reader) override;
+  Value find(std::string_view name, Interpreter& reader) override;
   std::vector<std::string> names() const override;
   void assign(std::string_view name, Value value) override;
   Value import(const Import& import) override;
@@ -35,6 +35,8 @@ class Program : public Globals {
   struct Version {
     std::size_t since = 0;
     Value value;
+    /// In place of a value. A tree is many times its text, so each claim parses the defs it uses.
+    Span definition = {};
   };
   struct History {
     std::vector<Version> versions;
@@ -44,7 +46,8 @@ class Program : public Globals {
   void read();
   void runStatement(const Tokens& tokens);
   void addFailure(const Span& span, Result failure, const Effects& effects);
-  void setVersion(std::string_view name, Value value);
+  bool putOffDefinition(const Span& span, const Tokens& tokens);
+  void setVersion(std::string_view name, Value value, const Span& definition = {});
   [[noreturn]] void refuseAfter(std::size_t failure, std::string_view name) const;
   Result examine(std::size_t index, ClaimRecord* record, bool decide);
 
