@@ -1,0 +1,78 @@
+"""Gluon's layout objects and compiled kernels, with Triton itself as the oracle."""
+
+import re
+
+import layout_check as lc
+import pytest
+import triton
+import triton.language as tl
+from triton._C.libtriton import gluon_ir, ir
+from triton.backends.compiler import GPUTarget
+from triton.experimental.gluon import language as gl
+
+SHAPE = [64, 64]
+BLOCKED = gl.BlockedLayout([1, 8], [4, 8], [4, 1], [1, 0])
+MMA = gl.NVMMADistributedLayout([2, 0], [2, 2], [16, 8])
+MFMA = gl.amd.AMDMFMALayout(3, [16, 16, 16], True, [2, 2])
+ROW_MAJOR = [[0, 1 << bit] for bit in range(6)] + [[1 << bit, 0] for bit in range(6)]
+
+LAYOUTS = [
+    BLOCKED,
+    gl.BlockedLayout([2, 2], [8, 4], [1, 2], [0, 1], cga_layout=[[1, 0]]),
+    gl.SliceLayout(1, gl.BlockedLayout([1, 2, 4], [2, 4, 4], [4, 1, 1], [2, 1, 0])),
+    gl.DistributedLinearLayout(ROW_MAJOR[:5], ROW_MAJOR[5:10], ROW_MAJOR[10:], [], SHAPE),
+    MMA,
+    gl.NVMMADistributedLayout([3, 0], [4, 1], [16, 64, 16]),
+    gl.DotOperandLayout(1, MMA, 2),
+    MFMA,
+    gl.amd.AMDMFMALayout(4, [32, 32, 16], False, [1, 2], tiles_per_warp=[2, 1]),
+    gl.DotOperandLayout(0, MFMA, 4),
+    gl.amd.AMDWMMALayout(2, True, [2, 2]),
+    gl.NVMMASharedLayout(128, 16),
+    gl.NVMMASharedLayout(32, 8, transposed=True),
+    gl.SwizzledSharedLayout(8, 2, 4, [1, 0]),
+    gl.SharedLinearLayout(ROW_MAJOR[::-1]),
+]
+
+
+@pytest.fixture(scope="module")
+def builder():
+    context = ir.context()
+    ir.load_dialects(context)
+    yield gluon_ir.GluonOpBuilder(context)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS, ids=lambda layout: type(layout).__name__)
+def test_a_gluon_layout_is_the_attribute_that_triton_makes_of_it(builder, layout):
+    if "Shared" in type(layout).__name__:
+        kind = gl.shared_memory_descriptor_type(gl.float16, SHAPE, layout, SHAPE)
+    else:
+        kind = gl.distributed_type(gl.float16, SHAPE, layout)
+    printed = re.search(r"#ttg\..*?(?=(, #ttg.shared_memory.*)?>$)", str(kind.to_ir(builder)))
+    ours, theirs = lc.triton(layout, SHAPE), lc.triton(printed[0], SHAPE)
+    assert (ours, ours.encoding) == (theirs, theirs.encoding)
+
+
+def test_padding_parents_and_constexprs():
+    padded = gl.PaddedSharedLayout.with_identity_for([[64, 8]], SHAPE, [1, 0])
+    assert lc.triton(padded) == lc.padded_shared([(64, 8)], [1, 0], SHAPE)
+    assert lc.dot_op(1, MMA, 2, SHAPE) == lc.triton(gl.DotOperandLayout(1, MMA, 2), SHAPE)
+    assert lc.triton(gl.constexpr(BLOCKED), SHAPE) == lc.triton(BLOCKED, SHAPE)
+    with pytest.raises(lc.Error, match="AutoLayout is not one of"):
+        lc.triton(gl.AutoLayout(), SHAPE)
+
+
+@triton.jit
+def square(x):
+    tile = x + tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
+    a = tl.load(tile)
+    tl.store(tile, tl.dot(a, tl.trans(a)))
+
+
+def test_a_compiled_kernel_is_checked(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    source = triton.compiler.ASTSource(square, {"x": "*fp16"})
+    report = lc.check(triton.compile(source, target=GPUTarget("cuda", 80, 32)))
+    assert report
+    assert ("square.ttgir", "tt.dot") in [(result.file, result.name) for result in report]
+    assert lc.check(tmp_path).summary == report.summary

@@ -1,0 +1,105 @@
+"""Proves GPU layouts right, or shows where they are wrong.
+
+    import layout_check as lc
+
+    def to_tile(thread, slot):
+        return thread % 16, thread // 16 * 4 + slot
+
+    mfma = lc.instruction("v_mfma_f32_16x16x16_f16", "gfx942")
+    assert lc.equal(to_tile, mfma.A.element, (64, 4))
+
+The names are those of spec files. A claim reads its functions' source, and never runs them.
+"""
+
+from ._claims import (
+    bijective,
+    covers,
+    equal,
+    grid,
+    injective,
+    inverse,
+    load,
+    matmul,
+    prove,
+    shared,
+    thread_local,
+)
+from ._files import check, check_text, rules
+from ._hardware import MfmaChoice, catalog, instruction, select_mfma, warp_partition
+from ._layouts import (
+    amd_mfma,
+    amd_rotating_shared,
+    amd_wmma,
+    blocked,
+    cute,
+    dot_op,
+    fragment,
+    in_thread_transpose,
+    linear,
+    nvidia_mma,
+    nvmma_shared,
+    padded_shared,
+    shared_linear,
+    sliced,
+    swizzled_shared,
+    triton,
+    upcast_mxfp,
+)
+from ._native import Error, Instruction, Layout, UnknownEncoding, __version__
+from ._pictures import Picture, show
+from ._planning import BankReport, Conversion, bank_conflicts, banks, convert, find_swizzle
+from ._results import Report, Result
+
+__all__ = [
+    "BankReport",
+    "Conversion",
+    "Error",
+    "Instruction",
+    "Layout",
+    "MfmaChoice",
+    "Picture",
+    "Report",
+    "Result",
+    "UnknownEncoding",
+    "__version__",
+    "amd_mfma",
+    "amd_rotating_shared",
+    "amd_wmma",
+    "bank_conflicts",
+    "banks",
+    "bijective",
+    "blocked",
+    "catalog",
+    "check",
+    "check_text",
+    "convert",
+    "covers",
+    "cute",
+    "dot_op",
+    "equal",
+    "find_swizzle",
+    "fragment",
+    "grid",
+    "in_thread_transpose",
+    "injective",
+    "instruction",
+    "inverse",
+    "linear",
+    "load",
+    "matmul",
+    "nvidia_mma",
+    "nvmma_shared",
+    "padded_shared",
+    "prove",
+    "rules",
+    "select_mfma",
+    "shared",
+    "shared_linear",
+    "show",
+    "sliced",
+    "swizzled_shared",
+    "thread_local",
+    "triton",
+    "upcast_mxfp",
+    "warp_partition",
+]

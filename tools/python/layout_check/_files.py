@@ -1,0 +1,64 @@
+"""The command's `check` and `rules`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from . import _native
+from ._claims import TIMEOUT, Engine
+from ._native import Error
+from ._results import Report
+
+Path = str | os.PathLike[str]
+
+
+class CompiledKernel(Protocol):
+    """What `triton.compile` and a kernel's launch return."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def asm(self) -> Mapping[str, object]: ...
+
+
+def check(
+    *inputs: Path | CompiledKernel,
+    include: Sequence[Path] | Path = (),
+    engine: Engine = "auto",
+    timeout: float = TIMEOUT,
+    jobs: int = 0,
+) -> Report:
+    """Decides the claims and layout ops in specs, dumps, folders and Triton's compiled kernels."""
+    sources = list(map(_source, inputs))
+    return Report(_native.check(sources, _folders(include), engine, timeout, jobs))
+
+
+def check_text(
+    text: str,
+    name: str = "<text>",
+    *,
+    include: Sequence[Path] | Path = (),
+    engine: Engine = "auto",
+    timeout: float = TIMEOUT,
+    jobs: int = 0,
+) -> Report:
+    """The same, for the text of a spec or of a dump."""
+    return Report(_native.check([(name, text)], _folders(include), engine, timeout, jobs))
+
+
+def rules(*names: str, engine: Engine = "auto", timeout: float = TIMEOUT, jobs: int = 0) -> Report:
+    """Proves the library's own rules: these, or all of them."""
+    return Report(_native.prove_rules(list(names), engine, timeout, jobs))
+
+
+def _source(item: Path | CompiledKernel) -> tuple[Path, str | None]:
+    """A path, and its text unless that is to be read."""
+    if isinstance(item, str | os.PathLike):
+        return item, None
+    if isinstance(text := getattr(item, "asm", {}).get("ttgir"), str):
+        return f"{item.name}.ttgir", text
+    raise Error(f"check() takes paths and compiled kernels, not a {type(item).__name__}")
+
+
+def _folders(include: Sequence[Path] | Path) -> Sequence[Path]:
+    return [include] if isinstance(include, str | os.PathLike) else include

@@ -1,0 +1,94 @@
+"""Conversions between layouts, bank conflicts, and swizzles."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from . import _native
+from ._native import Layout
+from ._program import builtin
+
+Access = Literal["load", "store", "ldmatrix", "ldmatrix.trans", "stmatrix", "stmatrix.trans"]
+Memory = Layout | Callable[..., int]
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """A proved plan. Counts are a thread's, and str() explains it."""
+
+    kind: Literal["none", "registers", "shuffle", "shared"]
+    shared_bytes: int
+    shuffles: int
+    shared_stores: int
+    shared_loads: int
+    barriers: int
+    bank_conflicts: int
+    details: dict[str, Any] = field(repr=False)
+    """The rest of what `layout-check convert --format json` prints, such as `steps`."""
+    _plan: _native.Conversion = field(repr=False, compare=False)
+
+    def emit(self, name: str = "convert_layout") -> str:
+        """A device function, in CUDA or HIP as the architecture needs."""
+        return self._plan.emit(name)
+
+    def __str__(self) -> str:
+        return self._plan.text().rstrip("\n")
+
+
+def convert(
+    source: Layout, destination: Layout, bits: int, arch: str, max_shared: int | None = None
+) -> Conversion:
+    """Plans and proves the cheapest move between two layouts in registers."""
+    plan = _native.Conversion(source, destination, bits, arch, max_shared)
+    details = json.loads(plan.json())
+    counts = {name: details.pop(name) for name in Conversion.__annotations__ if name in details}
+    return Conversion(**counts, details=details, _plan=plan)
+
+
+@dataclass(frozen=True)
+class BankReport:
+    """What an access to shared memory costs a warp. str() names two lanes that collide."""
+
+    access: Access
+    bank_conflicts: int
+    vector: int
+    instructions: int
+    wavefronts: int
+    least_wavefronts: int
+    collision: dict[str, Any] | None
+    _text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self._text.rstrip("\n")
+
+
+def banks(
+    layout: Layout,
+    memory: Memory,
+    bits: int,
+    arch: str,
+    access: Access = "load",
+    vector: int | None = None,
+) -> BankReport:
+    """`memory` is a shared layout, a CuTe layout, or any function from coordinates to an offset."""
+    record, text = _native.count_conflicts(layout, memory, bits, arch, access, vector)
+    return BankReport(**json.loads(record), _text=text)
+
+
+@builtin
+def bank_conflicts(
+    layout: Layout,
+    memory: Memory,
+    bits: int,
+    arch: str,
+    access: Access = "load",
+    vector: int | None = None,
+) -> int:
+    """The most distinct words that one bank serves in one phase. 1 means no conflict."""
+    return banks(layout, memory, bits, arch, access, vector).bank_conflicts
+
+
+def find_swizzle(*accesses: tuple[Layout, Access], bits: int, arch: str) -> Layout:
+    """The layout of shared memory that suits all these accesses best."""
+    return _native.find_swizzle(list(accesses), bits, arch)

@@ -1,0 +1,104 @@
+// Deciding claims: one that the package has written as a spec, or those of files.
+#include <layoutcheck/rules/rules.h>
+
+#include <fmt/core.h>
+#include <nanobind/stl/filesystem.h>
+
+#include <nlohmann/json.hpp>
+
+#include "python/native/bindings.h"
+#include "report/checking.h"
+#include "report/claim_picture.h"
+
+namespace layoutcheck::python {
+namespace {
+
+using Path = std::filesystem::path;
+
+ProofOptions proofOptions(std::string_view engine, double timeout) {
+  if (engine != "auto" && engine != "smt")
+    throw Error(fmt::format("the engine is 'auto' or 'smt', not '{}'", engine));
+  if (!(timeout > 0)) throw Error(fmt::format("a time-out of {} seconds leaves no time", timeout));
+  return {engine == "smt" ? EngineChoice::Smt : EngineChoice::Auto, std::min(timeout, 1e9)};
+}
+
+int threadCount(int jobs) {
+  if (jobs < 0) throw Error(fmt::format("jobs is {}, but must be 0 (one a core) or more", jobs));
+  return jobs;
+}
+
+// A fault in a definition that the claim needs is an entry before it.
+struct WrittenClaim {
+  Spec spec;
+  Result result = {};
+
+  std::string decide() {
+    result = spec.check(0);
+    if (spec.size() > 1 && result.verdict != Verdict::Error)
+      throw Error("the package wrote a spec with more than one claim");
+    return report::jsonText(report::resultJson(result));
+  }
+
+  std::string draw(std::string file, int line, std::string name, std::string message,
+                   std::string_view format) const {
+    Result shown = result;
+    shown.location = {std::move(file), line};
+    shown.name = std::move(name);
+    shown.message = std::move(message);
+    ClaimRecord record = report::recordForPicture(spec, 0);
+    // The package numbers its names, to keep them apart.
+    for (TabulatedMap& map : record.maps) map.name = map.name.substr(0, map.name.find("__lc"));
+    return report::draw(report::figuresOfClaim(shown, record), format);
+  }
+};
+
+Report checkSources(const std::vector<std::pair<Path, std::optional<std::string>>>& sources,
+                    const std::vector<Path>& include, std::string_view engine, double timeout,
+                    int jobs) {
+  for (const Path& folder : include) {
+    if (!std::filesystem::is_directory(folder)) throw Error(folder.string() + ": no such folder");
+  }
+  report::Checking checking(
+      {.spec = {{include.begin(), include.end()}, proofOptions(engine, timeout)},
+       .jobs = threadCount(jobs)});
+  for (const auto& [name, text] : sources) {
+    if (text) {
+      checking.add(Source(name, *text));
+    } else {
+      for (const std::string& path : report::findInputs({name})) checking.add(path);
+    }
+  }
+  checking.run();
+  return checking.finalReport();
+}
+
+Report checkRules(const std::vector<std::string>& names, std::string_view engine, double timeout,
+                  int jobs) {
+  std::vector<Rule> rules = names.empty() ? allRules() : std::vector<Rule>();
+  for (const std::string& name : names) rules.push_back(findRule(name));
+  return proveRules(rules, proofOptions(engine, timeout), threadCount(jobs));
+}
+
+}  // namespace
+
+void bindClaims(nb::module_& module) {
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  nb::class_<WrittenClaim>(module, "Claim")
+      .def("__init__",
+           [](WrittenClaim* self, std::string text, std::string_view engine, double timeout) {
+             const SpecOptions options{.proof = proofOptions(engine, timeout)};
+             new (self) WrittenClaim{Spec(Source(kSpecName, std::move(text)), options)};
+           })
+      .def("decide", &WrittenClaim::decide, Unlocked())
+      .def("draw", &WrittenClaim::draw, Unlocked());
+  nb::class_<Report>(module, "Report")
+      .def("format",
+           [](const Report& self, std::string_view format) {
+             return asText(report::formatReport(self, format));
+           })
+      .def_prop_ro("exit_status", &Report::exitStatus);
+  module.def("check", &checkSources, Unlocked());
+  module.def("prove_rules", &checkRules, Unlocked());
+}
+
+}  // namespace layoutcheck::python

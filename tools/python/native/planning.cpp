@@ -1,0 +1,77 @@
+// Conversions, bank conflicts and swizzles. Records cross as the JSON that the command prints.
+#include <layoutcheck/emit/conversion.h>
+
+#include <nanobind/stl/function.h>
+
+#include <nlohmann/json.hpp>
+
+#include "python/native/bindings.h"
+#include "report/banks.h"
+#include "report/conversion.h"
+#include "report/results.h"
+
+namespace layoutcheck::python {
+namespace {
+
+BankReport conflictsInLayout(const Layout& layout, const AnyLayout& memory,
+                             const BankQuery& query) {
+  if (!memory.cute && memory.padding().empty())
+    return bankConflicts(layout, memory.linear(), query);
+  checkMemoryHolds(layout.shape(), memory.shape());
+  const OffsetFunction dense = memory.cute ? OffsetFunction() : offsetsOf(memory.linear());
+  const auto offset = [&](const Coordinates& element) {
+    return memory.cute ? memory.cute->at(element) : paddedOffset(memory.padding(), dense(element));
+  };
+  return bankConflicts(layout, offset, query);
+}
+
+std::pair<std::string, std::string> countConflicts(const AnyLayout& layout, nb::handle memory,
+                                                   int bits, std::string_view arch,
+                                                   std::string_view access,
+                                                   std::optional<int> vector) {
+  const BankQuery query{findTarget(arch), bits, parseSharedAccess(access), vector};
+  const auto offset = [&](const Coordinates& at) { return integerOf(memory(*asTuple(at))); };
+  const BankReport report =
+      nb::isinstance<AnyLayout>(memory)
+          ? conflictsInLayout(layout.linear(), nb::cast<const AnyLayout&>(memory), query)
+          : bankConflicts(layout.linear(), offset, query);
+  return {report::jsonText(report::bankJson(query.access, report)),
+          report::bankText(query.access, report)};
+}
+
+AnyLayout bestSwizzle(const std::vector<std::pair<AnyLayout, std::string>>& accesses, int bits,
+                      std::string_view arch) {
+  std::vector<AccessPattern> patterns;
+  for (const auto& [layout, access] : accesses)
+    patterns.push_back({layout.linear(), parseSharedAccess(access)});
+  return findSwizzle(patterns, bits, findTarget(arch)).memory;
+}
+
+}  // namespace
+
+void bindPlanning(nb::module_& module) {
+  using Self = const ProvedConversion&;
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  nb::class_<ProvedConversion>(module, "Conversion")
+      .def(
+          "__init__",
+          [](ProvedConversion* self, const AnyLayout& source, const AnyLayout& destination,
+             int bits, std::string_view arch, std::optional<std::int64_t> maxShared) {
+            new (self) ProvedConversion(provedConversion(source.linear(), destination.linear(),
+                                                         {bits, findTarget(arch), maxShared}));
+          },
+          "source"_a, "destination"_a, "bits"_a, "arch"_a, "max_shared"_a.none(), Unlocked())
+      .def("json", [](Self self) { return report::jsonText(report::conversionJson(self)); })
+      .def("text", &report::conversionText)
+      .def(
+          "emit",
+          [](Self self, std::string_view name) {
+            return emitConversion(self.plan, dialectOf(self.plan->target), name);
+          },
+          "name"_a);
+  module.def("count_conflicts", &countConflicts, "layout"_a, "memory"_a, "bits"_a, "arch"_a,
+             "access"_a, "vector"_a.none());
+  module.def("find_swizzle", &bestSwizzle, "accesses"_a, "bits"_a, "arch"_a, Unlocked());
+}
+
+}  // namespace layoutcheck::python
