@@ -20,6 +20,8 @@ constexpr double kWorthTrying = 0.99;
 
 // Designs come most promising first. After this many that are no better, the rest rarely are.
 constexpr int kPatience = 12;
+// The same for a whole search, after which each further detour gets one try.
+constexpr int kSearchPatience = 24;
 
 // Hops before and after the main one, which goes from `from` to `to`.
 struct Detour {
@@ -228,7 +230,7 @@ class RouteSearch {
     std::stable_sort(choices.begin(), choices.end(),
                      [](const auto& a, const auto& b) { return a.first < b.first; });
     PricedRoute best{{}, {}, exhaustive_ ? kNever : bestExchange()};
-    int patience = kPatience;
+    int patience = exhaustive_ || fruitless_ < kSearchPatience ? kPatience : 1;
     for (auto& [bound, choice] : choices) {
       if (patience <= 0) break;
       for (bool storeOwnWords : {true, false}) {
@@ -241,7 +243,7 @@ class RouteSearch {
         if (priced.cycles < best.cycles)
           best = std::move(priced);
         else
-          --patience;
+          --patience, ++fruitless_;
       }
     }
     if (!best.route.empty()) found_.push_back(std::move(best));
@@ -253,6 +255,7 @@ class RouteSearch {
   const Holding& destination_;
   int scratchBits_;
   bool exhaustive_;
+  int fruitless_ = 0;
   std::vector<PricedRoute> found_;
 };
 

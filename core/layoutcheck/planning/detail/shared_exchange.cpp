@@ -416,7 +416,9 @@ Work ExchangeDesigner::leastWork(AccessForm form) const {
     if (sameLanes) wavefronts /= 2;
     if (movedBits > 2 && (side.threads[0] == 0 || side.threads[1] == 0)) wavefronts /= 2;
   }
-  return {.wavefronts = instructions * wavefronts, .moves = instructions};
+  // Parts of a word are taken out of it, or put together, by permutes.
+  const double permutes = std::max(0.0, instructions - (1 << std::max(0, registerBits - 2)));
+  return {.wavefronts = instructions * wavefronts, .moves = instructions, .arithmetic = permutes};
 }
 
 Work ExchangeDesigner::barrierWork(int scratchBits, bool inPlace) const {

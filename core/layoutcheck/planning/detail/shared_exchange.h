@@ -21,7 +21,7 @@ class ExchangeDesigner {
   int dataBits() const { return int(data_.size()); }
   /// The forms that the target has and that a side's registers can fill, widest first.
   std::vector<AccessForm> forms(bool store) const;
-  /// No design with this form asks less of the memory pipe.
+  /// No design with this form asks less.
   Work leastWork(AccessForm form) const;
   Work barrierWork(int scratchBits, bool inPlace) const;
   /// Nothing if the two forms cannot agree on a layout of memory.
