@@ -55,7 +55,7 @@ void addMixes(const Problem& problem, std::int64_t maxShared, std::vector<Mix>& 
   Problem part = problem;
   Words cuts;
   while (cuts.size() < 2 && cutInHalf(part, cuts)) {
-    const std::vector<PricedRoute> routes = searchRoutes(part, maxShared, false);
+    const std::vector<PricedRoute> routes = searchRoutes(part, maxShared, Effort::Quick);
     const auto shared = std::find_if(routes.begin(), routes.end(),
                                      [](const auto& r) { return usesSharedMemory(r.route); });
     if (shared == routes.end()) return;
@@ -75,7 +75,7 @@ void addMixes(const Problem& problem, std::int64_t maxShared, std::vector<Mix>& 
 
 Error tooLittleScratch(const Problem& problem, const ConversionPlan& blank, std::int64_t limit) {
   std::int64_t enough = 1;
-  while (enough < std::int64_t{1} << 30 && searchRoutes(problem, enough, false).empty())
+  while (enough < std::int64_t{1} << 30 && searchRoutes(problem, enough, Effort::Usual).empty())
     enough *= 2;
   const std::vector<BitMove> moves = movedBits(blank.source, blank.destination);
   const BitMove& furthest = *std::max_element(
@@ -88,11 +88,11 @@ Error tooLittleScratch(const Problem& problem, const ConversionPlan& blank, std:
 }
 
 std::vector<Mix> rankMixes(const Problem& problem, const ConversionPlan& blank,
-                           const ConversionOptions& options, bool exhaustive) {
+                           const ConversionOptions& options, Effort effort) {
   const std::int64_t capacity = options.target.sharedBytes;
   const std::int64_t limit = std::min(options.maxShared.value_or(capacity), capacity);
   std::vector<Mix> mixes;
-  for (PricedRoute& priced : searchRoutes(problem, limit, exhaustive)) {
+  for (PricedRoute& priced : searchRoutes(problem, limit, effort)) {
     const double handicap = usesSharedMemory(priced.route) ? kScratchHandicap : 1;
     mixes.push_back({problem, {}, std::move(priced.route), {}, 0, handicap * priced.cycles});
   }
@@ -151,8 +151,9 @@ ConversionPlan planConversion(const Layout& source, const Layout& destination,
                               const ConversionOptions& options) {
   const conversion::Problem problem = conversion::makeProblem(source, destination, options);
   const ConversionPlan blank{source, destination, options.bits, options.target};
-  return conversion::spellOut(problem,
-                              conversion::rankMixes(problem, blank, options, false).front(), blank);
+  return conversion::spellOut(
+      problem, conversion::rankMixes(problem, blank, options, conversion::Effort::Usual).front(),
+      blank);
 }
 
 std::vector<ConversionPlan> candidateConversions(const Layout& source, const Layout& destination,
@@ -160,7 +161,8 @@ std::vector<ConversionPlan> candidateConversions(const Layout& source, const Lay
   const conversion::Problem problem = conversion::makeProblem(source, destination, options);
   const ConversionPlan blank{source, destination, options.bits, options.target};
   std::vector<ConversionPlan> plans;
-  for (const conversion::Mix& mix : conversion::rankMixes(problem, blank, options, true)) {
+  for (const conversion::Mix& mix :
+       conversion::rankMixes(problem, blank, options, conversion::Effort::Exhaustive)) {
     ConversionPlan plan = conversion::spellOut(problem, mix, blank);
     const auto sameMethod = [&](const ConversionPlan& other) {
       return other.method == plan.method;

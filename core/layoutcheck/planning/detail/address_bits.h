@@ -10,7 +10,7 @@
 
 namespace layoutcheck::conversion {
 
-constexpr Word parityOf(Word mask, Word vector) { return std::popcount(mask & vector) & 1; }
+constexpr Word parityOf(Word mask, Word vector) { return __builtin_parityll(mask & vector); }
 
 /// The address whose bit i is the parity under masks[i].
 Word addressOf(std::span<const Word> masks, Word vector);

@@ -20,7 +20,7 @@ constexpr double kWorthTrying = 0.99;
 
 // Designs come most promising first. After this many that are no better, the rest rarely are.
 constexpr int kPatience = 12;
-// The same for a whole search, after which each further detour gets one try.
+// The same for a whole search, after which each further detour gets two tries.
 constexpr int kSearchPatience = 24;
 
 // Hops before and after the main one, which goes from `from` to `to`.
@@ -65,13 +65,14 @@ std::vector<Holding> wideningSwaps(const Machine& machine, const Holding& holdin
 
 class RouteSearch {
  public:
-  RouteSearch(const Problem& problem, std::int64_t maxShared, bool exhaustive)
+  RouteSearch(const Problem& problem, std::int64_t maxShared, Effort effort)
       : problem_(problem),
         machine_(problem.machine),
         source_(problem.source),
         destination_(problem.destination),
         scratchBits_(maxShared > 0 ? floorLog2(maxShared) : -1),
-        exhaustive_(exhaustive) {}
+        exhaustive_(effort == Effort::Exhaustive),
+        fruitless_(effort == Effort::Quick ? kSearchPatience : 0) {}
 
   std::vector<PricedRoute> run() {
     if (staysWithin(source_, destination_, 0)) return {price({})};
@@ -230,7 +231,7 @@ class RouteSearch {
     std::stable_sort(choices.begin(), choices.end(),
                      [](const auto& a, const auto& b) { return a.first < b.first; });
     PricedRoute best{{}, {}, exhaustive_ ? kNever : bestExchange()};
-    int patience = exhaustive_ || fruitless_ < kSearchPatience ? kPatience : 1;
+    int patience = exhaustive_ || fruitless_ < kSearchPatience ? kPatience : 2;
     for (auto& [bound, choice] : choices) {
       if (patience <= 0) break;
       for (bool storeOwnWords : {true, false}) {
@@ -255,7 +256,7 @@ class RouteSearch {
   const Holding& destination_;
   int scratchBits_;
   bool exhaustive_;
-  int fruitless_ = 0;
+  int fruitless_;
   std::vector<PricedRoute> found_;
 };
 
@@ -286,8 +287,8 @@ std::string describeHop(const Hop& hop) {
 }  // namespace
 
 std::vector<PricedRoute> searchRoutes(const Problem& problem, std::int64_t maxShared,
-                                      bool exhaustive) {
-  return RouteSearch(problem, maxShared, exhaustive).run();
+                                      Effort effort) {
+  return RouteSearch(problem, maxShared, effort).run();
 }
 
 int surroundingWords(const Problem& problem) {

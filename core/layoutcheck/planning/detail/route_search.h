@@ -11,10 +11,13 @@ struct PricedRoute {
   double cycles = 0;
 };
 
-/// The best route of each method. Without `exhaustive`, those that cannot win may be missing.
+/// How long to go on with designs that bring nothing.
+enum class Effort : std::uint8_t { Quick, Usual, Exhaustive };
+
+/// The best route of each method. Unless exhaustive, those that are unlikely to win may be missing.
 /// Empty if data crosses warps and `maxShared` bytes are too few.
 std::vector<PricedRoute> searchRoutes(const Problem& problem, std::int64_t maxShared,
-                                      bool exhaustive);
+                                      Effort effort);
 
 /// A thread's source and destination words.
 int surroundingWords(const Problem& problem);

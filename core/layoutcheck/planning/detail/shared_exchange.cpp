@@ -431,6 +431,10 @@ Work ExchangeDesigner::barrierWork(int scratchBits, bool inPlace) const {
 }
 
 std::optional<Hop> ExchangeDesigner::design(const Choice& choice) const {
+  int fromBoth = 0;
+  for (int bit = 0; bit < 4; ++bit)
+    fromBoth += fromRegister(choice.store, bit) && fromRegister(choice.load, bit);
+  if (fromBoth > common_.dimension()) return std::nullopt;
   return Design(*this, choice).run();
 }
 
