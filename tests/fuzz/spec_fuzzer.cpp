@@ -9,12 +9,17 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace layoutcheck;
-  const Source source("/nowhere/fuzz.layout", std::string(data, data + size));
-  const Spec parsed(source, {.proof = {.timeoutSeconds = 0.02}});
+  std::optional<Source> source;
+  try {
+    source.emplace("/nowhere/fuzz.layout", std::string(data, data + size));
+  } catch (const Error&) {
+    return 0;
+  }
+  const Spec parsed(*source, {.proof = {.timeoutSeconds = 0.02}});
   for (std::size_t index = 0; index < std::min<std::size_t>(parsed.size(), 4); ++index)
     parsed.check(index);
   try {
-    spec::Lexer lexer(spec::Span::whole(source));
+    spec::Lexer lexer(spec::Span::whole(*source));
     for (spec::Tokens tokens = lexer.nextStatement(); !tokens.empty();
          tokens = lexer.nextStatement())
       spec::effectsOf(tokens);
