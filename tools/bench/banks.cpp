@@ -120,8 +120,8 @@ int run() {
       for (int warmUp = 0; warmUp < 2; ++warmUp)
         device->launch(kernel, {.block = {kThreads}, .sharedBytes = 48 << 10},
                        Arguments(addresses, out));
-      const double cycles =
-          double(device->download<std::uint64_t>(out)[0]) / (kThreads / 32 * kIterations * kUnroll);
+      const double cycles = double(device->download<std::uint64_t>(out)[0]) /
+                            (kThreads / 32.0 * kIterations * kUnroll);
       const BankCount model = countBanks(target, form.access, form.bytes, pattern.addresses);
       const bool differs = std::abs(cycles / double(model.wavefronts) - 1) > 0.05;
       ++cases;

@@ -122,8 +122,7 @@ class ConversionPrinter {
 
   std::string operand(const std::string& role, ThreadValue value, bool asBytes = false) {
     const Word constant = asBytes ? nibblesToBytes(value.constant) : value.constant;
-    const std::string number =
-        fmt::format(fmt::runtime(role == "pick" ? "{:#06x}" : "{}"), constant);
+    std::string number = fmt::format(fmt::runtime(role == "pick" ? "{:#06x}" : "{}"), constant);
     if (plan_.maps[value.map].empty()) return number;
     const std::string name = term(role, value.map, asBytes);
     return constant == 0 ? name : name + " ^ " + number;

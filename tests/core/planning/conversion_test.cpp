@@ -111,7 +111,7 @@ TEST_CASE("a conversion that cannot be done says why, with a witness") {
   CHECK(refusal(twoWarps, traded, 32, 16) ==
         "16 bytes of shared memory are too few, and 128 would do: element (32,) crosses warps, "
         "from warp bit 0 to lane bit 0");
-  CHECK(refusal(twoWarps, traded, 32, 128) == "");
+  CHECK(refusal(twoWarps, traded, 32, 128).empty());
   CHECK(contains(refusal(twoWarps, traded, 32, -1), "negative"));
   CHECK(contains(refusal(twoWarps, traded, 4), "not 4"));
   CHECK(contains(refusal(Layout::identity(64, kOffset, "dim0"), traded), "no distributed layout"));

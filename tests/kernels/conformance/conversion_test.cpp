@@ -140,8 +140,8 @@ TEST_CASE("the methods that the planner passes over are proved and exact too") {
   for (const char* arch : {"sm_90", "gfx942"}) {
     for (const ConversionPlan& plan : plansOfAllMethods(arch, 100, 4096)) {
       INFO(describePlan(plan));
-      CHECK(checkConversion(plan).objection == "");
-      CHECK(emulatedFault(plan) == "");
+      CHECK(checkConversion(plan).objection.empty());
+      CHECK(emulatedFault(plan).empty());
     }
   }
 }

@@ -48,7 +48,7 @@ ProvedConversion provedReferencePair(const testing::Json& line, const std::strin
 
 TEST_CASE("the proof of a conversion names what is wrong") {
   using Plan = ConversionPlan;
-  CHECK(objectionAfter([](Plan&) {}) == "");
+  CHECK(objectionAfter([](Plan&) {}).empty());
   CHECK(objectionAfter([](Plan& plan) { plan.steps[3].operand.constant = 8; }) ==
         "slot 0 of thread 0 ends with byte 0 of element (2,), not byte 0 of element (0,)");
   CHECK(objectionAfter([](Plan& plan) { plan.steps[3].operand.constant = 2; }) ==
@@ -73,16 +73,16 @@ TEST_CASE("stores that race are refused even if nothing loads them") {
 
 TEST_CASE("a malformed conversion plan gets an objection, not a crash") {
   using Plan = ConversionPlan;
-  CHECK(objectionAfter([](Plan& plan) { plan.results = {2}; }) != "");
-  CHECK(objectionAfter([](Plan& plan) { plan.results = {}; }) != "");
-  CHECK(objectionAfter([](Plan& plan) { plan.steps[1].inputs = {-1}; }) != "");
-  CHECK(objectionAfter([](Plan& plan) { plan.steps[1].inputs = {}; }) != "");
-  CHECK(objectionAfter([](Plan& plan) { plan.steps[1].guard.map = 3; }) != "");
-  CHECK(objectionAfter([](Plan& plan) { plan.steps[3].bytes = 0; }) != "");
-  CHECK(objectionAfter([](Plan& plan) { plan.steps[3].outputs = {0}; }) != "");
-  CHECK(objectionAfter([](Plan& plan) { plan.maps = {}; }) != "");
-  CHECK(objectionAfter([](Plan& plan) { plan.maps[1].push_back(0); }) != "");
-  CHECK(objectionAfter([](Plan& plan) { plan.bits = 0; }) != "");
+  CHECK_FALSE(objectionAfter([](Plan& plan) { plan.results = {2}; }).empty());
+  CHECK_FALSE(objectionAfter([](Plan& plan) { plan.results = {}; }).empty());
+  CHECK_FALSE(objectionAfter([](Plan& plan) { plan.steps[1].inputs = {-1}; }).empty());
+  CHECK_FALSE(objectionAfter([](Plan& plan) { plan.steps[1].inputs = {}; }).empty());
+  CHECK_FALSE(objectionAfter([](Plan& plan) { plan.steps[1].guard.map = 3; }).empty());
+  CHECK_FALSE(objectionAfter([](Plan& plan) { plan.steps[3].bytes = 0; }).empty());
+  CHECK_FALSE(objectionAfter([](Plan& plan) { plan.steps[3].outputs = {0}; }).empty());
+  CHECK_FALSE(objectionAfter([](Plan& plan) { plan.maps = {}; }).empty());
+  CHECK_FALSE(objectionAfter([](Plan& plan) { plan.maps[1].push_back(0); }).empty());
+  CHECK_FALSE(objectionAfter([](Plan& plan) { plan.bits = 0; }).empty());
 }
 
 TEST_CASE("Triton's conversions are proved, with no more data-moving instructions in all") {
