@@ -40,7 +40,7 @@ Value extreme(Call& call) {
           Value::integer((wantsLeast ? logic::least : logic::greatest)(best.term, item.term));
     } else {
       const Term better = compare(in, wantsLeast ? "<" : ">", itemKey, bestKey);
-      const Guard guard = in.explorer().branch(present & (!found | better));
+      const Guard guard = in.explorer().branch(present & (better | !found));
       Value nextKey = merge(in, guard, itemKey, bestKey);
       best = merge(in, guard, item, best);
       bestKey = std::move(nextKey);
