@@ -48,6 +48,7 @@ struct Picture {
     std::int64_t group = 0;
     std::int64_t index = 0;
     std::int64_t element = 0;  ///< Counted in row-major order.
+    // NOLINTNEXTLINE(modernize-use-nullptr): the compiler compares an ordering with 0
     friend auto operator<=>(const Place&, const Place&) = default;
   };
 

@@ -32,9 +32,9 @@ int main() try {
       std::cout << fits.message << '\n';
       continue;
     }
-    const BankReport banks = bankConflicts(
-        operand, [&](const Coordinates& at) { return offset(at[0], at[1]); },
-        {.target = h100, .bits = 16, .access = SharedAccess::LoadMatrix});
+    const BankReport banks =
+        bankConflicts(operand, [&](const Coordinates& at) { return offset(at[0], at[1]); },
+                      {.target = h100, .bits = 16, .access = SharedAccess::LoadMatrix});
     std::cout << "ldmatrix is " << banks.ways << "-way\n";
   }
 

@@ -14,7 +14,7 @@ class Browser:
     def __init__(self, program, profile):
         # Chromium reads commands from descriptor 3 and answers on 4. No host name resolves.
         self._process = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 >/dev/null 2>&1', "sh", program, *FLAGS]
+            ["sh", "-c", 'exec timeout 600 "$@" 3<&0 4>&1 >/dev/null 2>&1', "sh", program, *FLAGS]
             + [f"--user-data-dir={profile}", "--host-resolver-rules=MAP * ~NOTFOUND"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
