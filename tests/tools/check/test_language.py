@@ -1,5 +1,6 @@
 """Corners of the language that random claims seldom reach. CPython gives each expected value."""
 
+import subprocess
 import sys
 import textwrap
 from pathlib import Path
@@ -8,6 +9,8 @@ import pytest
 
 sys.path.append(str(Path(__file__).parent.parent / "differential"))
 from cpython_oracle import truths  # noqa: E402
+
+CACHED = "from functools import cache\n@cache\n"
 
 PROGRAMS = {
     "a claim sees the names as they were": """
@@ -94,6 +97,19 @@ PROGRAMS = {
         assert all(math.prod(range(1, n)) < 24 for n in range(6))
         assert all(math.gcd(n, 12) in (1, 2, 3, 4, 6) for n in range(-5, 13))
     """,
+    "sorting, signs and names": """
+        from typing import TYPE_CHECKING
+        def turned(r): return [(t ^ r) % 5 for t in range(5)]
+        assert all(sorted((t ^ r) % 8 for t in range(8)) == list(range(8)) for r in range(99))
+        assert all(sorted(turned(r)) == list(range(5)) for r in range(99))
+        assert all(sorted(turned(r), reverse=True)[0] == max(turned(r)) for r in range(99))
+        assert all(sorted(turned(r)) == sorted(turned(r), key=abs) for r in range(99))
+        assert all((-1)**k == 1 - k % 2 * 2 and (-4)**k * -4 == (-4)**(k + 1) for k in range(40))
+        assert all((-2)**k > 0 for k in range(40))
+        assert (turned.__name__, (lambda: 0).__name__) == ("turned", "<lambda>")
+        assert TYPE_CHECKING is not False
+        assert len([] * 2**70) == 0
+    """,
     "unpacking and wrong types": """
         def ends(items):
             first, *_, last = items
@@ -114,6 +130,44 @@ def test_means_what_it_means_in_python(check, name, engine):
     assert {result["line"]: result["verdict"] for result in results} == {
         line: "proved" if true else "refuted" for line, true in expected.items()
     }, results
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "a = [1, 2]\nr = reversed(a)\na.append(3)\nb = list(r)\nassert b == [3, 2, 1]",
+        "fs = []\nn = list(enumerate(fs.append(lambda: i) for i in (0, 1)))\nassert fs[0]() == 0",
+        "for f in (lambda: i for i in range(3)): assert f() == 2",
+        "import math\nassert math.prod([2], 3) == 6",
+        "def f():\n    nonlocal N\n    return N\nN = 1\nassert f() == 1",
+        "def change():\n    global N\n    N = 2\nN = 1\nchange()\nassert N == 1",
+        "D = {'a': 1}\nD.update(a=2)\nassert D['a'] == 1",
+        "def f(n=1): return n\ng = f\ng.__defaults__ = (2,)\nassert f() == 1",
+        "import m\nfrom m import f\nm.N = 2\nassert f() == 2",
+        "from m import f, A\nA.append(2)\nassert f() == 2",
+        CACHED + "def f(d): return 1\nassert f({'a': 1}) == 1",
+        CACHED + "def f(): return {'a': 1}\nf().clear()\nassert len(f()) == 1",
+        CACHED + "def f(): return abs(1)\nf()\ndef abs(x): return 5\nassert f() == 5",
+    ],
+)
+def test_what_python_does_not_accept_is_never_proved(check, tmp_path, program):
+    results = check(program, m="N = 1\nA = [1]\ndef f(): return N + len(A)")
+    python = subprocess.run([sys.executable, "-S", "a.layout"], cwd=tmp_path, capture_output=True)
+    assert python.returncode == 1
+    assert "proved" not in {result["verdict"] for result in results}
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "all(sorted((t ^ r) % 8 for t in range(8)) == list(range(8)) for r in range(2**30))",
+        "all((-1)**k == 1 - k % 2 * 2 for k in range(2**30))",
+        "doubled(80) not in {1}",
+    ],
+)
+def test_is_decided_without_visiting_each_case(check, claim):
+    doubled = "def doubled(n): return (doubled(n - 1),) * 2 if n else 0\n"
+    assert check(f"{doubled}assert {claim}")[0]["verdict"] == "proved"
 
 
 def test_a_loop_makes_a_claim_for_each_turn(check):

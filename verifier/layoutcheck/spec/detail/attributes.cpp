@@ -139,6 +139,10 @@ Value attribute(const Value& owner, std::string_view name) {
   if (owner.kind == Kind::Module) return unbox<ModuleReader>(owner)(name);
   if (owner.kind == Kind::Layout) return layoutAttribute(owner, name);
   if (owner.kind == Kind::Instruction) return instructionAttribute(unbox<Instruction>(owner), name);
+  if (owner.kind == Kind::Function && name == "__name__") {
+    const Code& code = *owner.as<Function>().code;
+    return Value::text(std::string(code.result ? "<lambda>" : code.name));
+  }
   const bool isRecord = owner.kind == Kind::Record;
   if (const Value* field = isRecord ? owner.as<Named>().find(name) : nullptr) return *field;
   Value method = findMethod(methodsOf(owner), owner, name);

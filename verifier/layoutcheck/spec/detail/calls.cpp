@@ -1,4 +1,5 @@
 #include <layoutcheck/spec/detail/builtins.h>
+#include <layoutcheck/spec/detail/importer.h>
 #include <layoutcheck/spec/detail/operations.h>
 #include <layoutcheck/support/suggest.h>
 
@@ -45,25 +46,9 @@ void bindParameters(const Function& function, Arguments arguments, Values& local
 
 // A cache is invisible as long as nothing that passes through it can change.
 void checkCacheKey(const Value& key) {
-  if (key.kind != Kind::Unbound && key.kind < Kind::Record && !isImmutableData(key))
+  const bool isOurs = key.kind >= Kind::Record && key.kind != Kind::Mapping;
+  if (!isOurs && !isImmutableData(key))
     unsupported(fmt::format("giving a {} to a cached function", typeName(key)));
-}
-
-void freezeCached(Interpreter& in, const Value& value) {
-  checkStack();
-  in.tick();
-  if (value.kind == Kind::Iterator) unsupported("a cached function that returns an iterator");
-  if (!value.object) return;
-  if (value.kind == Kind::List && in.explorer().mayChange(value.as<List>().birth))
-    value.as<List>().birth = {};
-  for (const Value& item : value.items()) freezeCached(in, item);
-  if (value.kind != Kind::Function) return;
-  for (const Frame* frame = value.as<Function>().scope.frame.get(); frame;
-       frame = frame->parent.get()) {
-    for (const Value& local : frame->items) {
-      if (local.kind != Kind::Function) freezeCached(in, local);
-    }
-  }
 }
 
 Arguments withBound(const Named& partial, Arguments later) {
@@ -158,7 +143,8 @@ Value Interpreter::callFunction(const Function& function, Arguments arguments, D
     if (flow.returned.when.condition.is(0)) throw claims::Unreachable{};
     if (code.captured) flow.scope.frame->items = std::move(flow.returned.locals);
   }
-  if (function.cached) freezeCached(*this, flow.returned.value);
+  if (function.cached && canChange(flow.returned.value))
+    unsupported("a cached function that returns a list, a dict or an iterator", "return a tuple");
   return std::move(flow.returned.value);
 }
 

@@ -1,6 +1,8 @@
 #include <layoutcheck/spec/detail/effects.h>
+#include <layoutcheck/spec/detail/parser.h>
 
 #include <algorithm>
+#include <cctype>
 #include <span>
 
 namespace layoutcheck::spec {
@@ -27,6 +29,43 @@ std::size_t findToken(Line line, std::string_view spelling) {
   return findOutsideBrackets(line, [&](const Token& token) { return token.is(spelling); });
 }
 
+// The words and symbols from an f-string's first field to its last, with any text between them.
+Tokens tokensInFields(const Token& string) {
+  const std::string_view text = string.text;
+  Tokens tokens;
+  if (string.kind != TokenKind::String || text.find_first_of("fFtT") > text.find_first_of("'\""))
+    return tokens;
+  const auto isInWord = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c >= 0x80;
+  };
+  const std::size_t last = text.rfind('}') + 1;
+  for (std::size_t at = text.find('{'); at < last;) {
+    const std::string_view rest = text.substr(at);
+    const std::size_t word = std::ranges::find_if_not(rest, isInWord) - rest.begin();
+    const std::size_t length = word > 0 ? word : rest.starts_with(":=") ? 2 : 1;
+    const Token token{word > 0 ? TokenKind::Name : TokenKind::Symbol, string.line,
+                      rest.substr(0, length)};
+    if (static_cast<unsigned char>(rest[0]) > ' ' && !token.is("global")) tokens.push_back(token);
+    at += length;
+  }
+  return tokens;
+}
+
+// Whether the name at `at` gives a way to rebind names that no statement spells out.
+bool bindsUnseen(Line line, std::size_t at) {
+  const Token& name = line[at];
+  const auto precedes = [&](std::size_t ahead, std::initializer_list<std::string_view> spellings) {
+    return at + ahead < line.size() && isAnyOf(line[at + ahead], spellings);
+  };
+  if (at > 0 && line[at - 1].is(".")) {
+    return isAnyOf(name, {"modules", "__globals__", "f_globals", "f_locals", "__kwdefaults__"}) ||
+           (isAnyOf(name, {"__code__", "__defaults__", "cell_contents"}) &&
+            precedes(1, {"=", "+=", ","}));
+  }
+  return isAnyOf(name, {"globals", "exec", "eval", "setattr", "delattr", "__builtins__"}) ||
+         (isAnyOf(name, {"vars", "locals"}) && precedes(1, {"("}) && precedes(2, {")"}));
+}
+
 class EffectReader {
  public:
   Effects read(const Tokens& tokens) {
@@ -44,6 +83,13 @@ class EffectReader {
       if (line.empty()) continue;
       if (depth <= innerScope) innerScope = -1;
       readNames(line);
+      for (const Token& token : line) {
+        const Tokens fields = tokensInFields(token);
+        readNames(fields);
+        if (innerScope < 0) readWalruses(fields);
+        // Python takes some unlike spellings for one name.
+        effects_.dynamic |= token.kind == TokenKind::Name && !hasPlainLetters(token.text);
+      }
       if (innerScope < 0 && readModuleLine(line)) innerScope = depth;
     }
     const bool defines = tokens[0].is("def");
@@ -63,20 +109,20 @@ class EffectReader {
       global = token.is("global") || (global && !token.is(";"));
       if (token.kind != TokenKind::Name) continue;
       const bool member = at > 0 && line[at - 1].is(".");
-      const bool bare = at + 2 < line.size() && line[at + 1].is("(") && line[at + 2].is(")");
-      if (member ? isAnyOf(token, {"modules", "__globals__", "f_globals"})
-                 : isAnyOf(token, {"globals", "exec", "setattr"}) ||
-                       (bare && isAnyOf(token, {"vars", "locals"})))
-        effects_.dynamic = true;
+      effects_.dynamic |= bindsUnseen(line, at);
       if (!member) (global ? effects_.declaresGlobal : effects_.mentions).push_back(token.text);
+    }
+  }
+
+  void readWalruses(Line line) {
+    for (std::size_t at = 1; at < line.size(); ++at) {
+      if (line[at].is(":=")) bindDubiously(line.subspan(at - 1, 1));
     }
   }
 
   // Whether it opens a scope of its own.
   bool readModuleLine(Line line) {
-    for (std::size_t at = 1; at < line.size(); ++at) {
-      if (line[at].is(":=")) bindDubiously(line.subspan(at - 1, 1));
-    }
+    readWalruses(line);
     if (line[0].is("async")) {
       effects_.plain = false;
       line = line.subspan(1);
@@ -116,7 +162,10 @@ class EffectReader {
 
   void readSimple(Line statement) {
     if (isAnyOf(statement[0], {"import", "from"})) return readImport(statement);
-    if (statement[0].is("del")) return bindDubiously(statement);
+    if (statement[0].is("del")) {
+      readTarget(statement.subspan(1));
+      return bindDubiously(statement);
+    }
     if (statement[0].is("type") && statement.size() > 1 && statement[1].kind == TokenKind::Name)
       return bindDubiously(statement.subspan(1, 1));
     while (true) {
@@ -136,7 +185,8 @@ class EffectReader {
           at > 0 && (target[at - 1].kind == TokenKind::Name || target[at - 1].closes());
       if (target[at].is(".")) {
         effects_.plain = false;
-        ++at;
+        if (++at < target.size() && !effects_.binds.empty())
+          effects_.attributes.emplace_back(effects_.binds.back(), target[at].text);
       } else if (target[at].opens() && follows) {
         effects_.plain = false;
         at +=

@@ -11,7 +11,9 @@ struct Effects {
   std::vector<std::string_view> binds;
   /// Names that something in it declares `global`.
   std::vector<std::string_view> declaresGlobal;
-  /// Every name in it.
+  /// Each `owner.name` or `owner.part.name` that it assigns to or deletes.
+  std::vector<std::pair<std::string_view, std::string_view>> attributes;
+  /// Every name in it, those in f-strings too.
   std::vector<std::string_view> mentions;
   /// It is one def, or only assignments to names and imports, so it binds them for certain.
   bool plain = true;

@@ -82,6 +82,7 @@ Value Importer::moduleAt(const Place& place) {
 }
 
 Value Importer::memberAt(const Place& place, std::string_view name) {
+  requireUnpatched(name);
   Value known = place.absolute ? libraryMember(place.name, name) : Value{};
   if (known.kind != Kind::Unbound) return known;
   ModuleFile* file = fileAt(place);
@@ -107,7 +108,16 @@ ModuleFile* Importer::fileOf(const Import& import, const fs::path& folder) {
   return fileAt(placeOf(import, folder));
 }
 
-bool holdsList(const Value& value) {
+void Importer::requireUnpatched(std::string_view name) const {
+  const auto patch = patches_.find(name);
+  if (patch == patches_.end()) return;
+  throw Error(
+      patch->second.locate(),
+      fmt::format("'{}' may be replaced by this statement, so what it stands for is not certain",
+                  name));
+}
+
+bool canChange(const Value& value) {
   std::unordered_set<const Object*> seen;
   std::vector<const Object*> pending;
   const auto meet = [&](const Object* object) {
@@ -116,7 +126,10 @@ bool holdsList(const Value& value) {
   for (meet(value.object.get()); !pending.empty();) {
     const Object* object = pending.back();
     pending.pop_back();
-    if (dynamic_cast<const List*>(object)) return true;
+    const auto* named = dynamic_cast<const Named*>(object);
+    if (dynamic_cast<const List*>(object) || dynamic_cast<const Iterator*>(object) ||
+        (named && named->type == "dict"))
+      return true;
     if (const auto* function = dynamic_cast<const Function*>(object))
       meet(function->scope.frame.get());
     if (const auto* frame = dynamic_cast<const Frame*>(object)) meet(frame->parent.get());

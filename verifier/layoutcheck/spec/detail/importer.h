@@ -21,6 +21,11 @@ class Importer {
   /// The file of an import's module, or null.
   ModuleFile* fileOf(const Import& import, const std::filesystem::path& folder);
 
+  /// Notes a statement that assigns to `name` in some module, as in `helpers.name = 2`.
+  void addPatch(std::string_view name, const Span& statement) { patches_.emplace(name, statement); }
+  /// Throws Error if there is such a statement.
+  void requireUnpatched(std::string_view name) const;
+
   const ProofOptions& proof() const { return proof_; }
   /// Modules are read as their names are needed, which can be on any thread.
   std::recursive_mutex& mutex() { return mutex_; }
@@ -42,10 +47,11 @@ class Importer {
   std::vector<std::filesystem::path> roots_;
   ProofOptions proof_;
   std::recursive_mutex mutex_;
+  std::map<std::string, Span, std::less<>> patches_;
   std::map<std::filesystem::path, std::unique_ptr<ModuleFile>> files_;
 };
 
-/// Whether a list can be reached from it.
-bool holdsList(const Value& value);
+/// Whether a list, a dict or an iterator can be reached from it.
+bool canChange(const Value& value);
 
 }  // namespace layoutcheck::spec

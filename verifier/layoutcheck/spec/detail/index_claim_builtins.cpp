@@ -61,8 +61,10 @@ void recordMaps(const Call& call, std::initializer_list<Domain> domains, const T
 
 Value grid(Call& call) {
   Terms extents;
-  for (const Value& extent : call.onlyPositional())
+  for (const Value& extent : call.onlyPositional()) {
+    if (extent.isSequence()) throw Error("grid() takes each extent by itself; write grid(*shape)");
     extents.push_back(greatest(call.term(extent), 0));
+  }
   return Value::tuple(Value::integers(extents).items(), Kind::Grid);
 }
 

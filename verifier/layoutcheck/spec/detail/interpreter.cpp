@@ -95,7 +95,8 @@ void Interpreter::raise(const std::string& message) {
 }
 
 void Interpreter::tick() {
-  constexpr std::uint32_t kStepsPerCheck = 256;
+  // One step can copy millions of items.
+  constexpr std::uint32_t kStepsPerCheck = 16;
   if (++steps_ % kStepsPerCheck == 0) explorer_.solver().checkTime();
 }
 

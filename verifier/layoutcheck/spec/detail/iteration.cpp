@@ -86,9 +86,10 @@ bool isGenerator(const Value& value) {
   return value.kind == Kind::Iterator && value.as<Iterator>().form == Iterator::Generator;
 }
 
-// What an iterator draws from, without a map's function or an enumeration's start.
+// What an iterator draws from, without a map's function, an enumeration's start or a reversal's
+// length.
 std::span<const Value> sourcesOf(const Iterator& iterator) {
-  const bool led = iterator.form == Iterator::Map || iterator.form == Iterator::Enumerate;
+  const bool led = iterator.form != Iterator::Generator && iterator.form != Iterator::Zip;
   return std::span(iterator.items).subspan(led ? 1 : 0);
 }
 
@@ -117,7 +118,7 @@ Value elementAt(Interpreter& in, const Value& opened, const Term& index) {
   }
   const Iterator& iterator = opened.as<Iterator>();
   if (iterator.form == Iterator::Reversed)
-    return elementAt(in, items[0], lengthOf(in, items[0]) - 1 - index);
+    return elementAt(in, items[1], items[0].term - 1 - index);
   Values parts;
   if (iterator.form == Iterator::Enumerate) parts.push_back(Value::integer(items[0].term + index));
   for (const Value& source : sourcesOf(iterator)) parts.push_back(elementAt(in, source, index));
@@ -127,7 +128,7 @@ Value elementAt(Interpreter& in, const Value& opened, const Term& index) {
   in.assign(*iterator.code->clauses[0].target, parts[0], scope);
   Value element = in.evaluate(*iterator.code->result, scope);
   // A closure would see this frame, where Python's has moved on to the next element.
-  if (iterator.code->captured && !isPlainData(element))
+  if (iterator.code->captured && scope.frame.use_count() > 1)
     unsupported("a generator of functions in zip, enumerate or map", "put list(...) around it");
   return element;
 }
@@ -152,6 +153,11 @@ class GeneratorWalk {
     const Clause& clause = code_.clauses[index];
     const auto step = [&](Element element) {
       Value value = element(Demand::None);
+      // Claims are decided after the loop, when a closure would see only the last element.
+      if (code_.captured && walker_.keepsElements() && scope_.frame.use_count() > 1 &&
+          !in_.explorer().mayChange(birth_))
+        unsupported("a loop of claims over a generator of functions",
+                    "give each function the variable as a default, and use a list");
       Values& locals = scope_.frame->items;
       // No point may depend on the one before it.
       std::fill(locals.begin() + clause.firstSlot, locals.end(), Value{});
@@ -191,6 +197,7 @@ class GeneratorWalk {
   const Code& code_;
   Scope scope_;
   bool outermost_;
+  claims::Birth birth_ = in_.explorer().now();
 };
 
 void walkGrid(Walker& walker, const Values& extents, const Expr* names, Terms& point,
@@ -257,6 +264,9 @@ Term lengthOf(Interpreter& in, const Value& opened) {
   const std::span<const Value> sources = sourcesOf(iterator);
   if (sources.empty()) return 0;
   length = lengthOf(in, sources[0]);
+  if (iterator.form == Iterator::Reversed && sources[0].kind == Kind::List &&
+      !length.is(items[0].term.constant().toInt64()))
+    unsupported("changing the length of a list after reversed() of it");
   for (const Value& source : sources.subspan(1)) length = least(length, lengthOf(in, source));
   // Python may compute one element of a longer source before it meets the end of a shorter one.
   for (const Value& source : sources.first(sources.size() - 1)) {

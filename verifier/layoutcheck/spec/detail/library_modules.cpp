@@ -39,7 +39,8 @@ Value lruCache(Call& call) {
 }
 
 Value product(Call& call) {
-  const auto [iterable, start] = call.take({"", "start"}, 1);
+  const Value start = call.takeKeyword("start");
+  const Value iterable = call.take({""})[0];
   Term total = start.kind == Kind::Unbound ? 1 : call.term(start);
   forEachGuarded(call.in, iterable, [&](const Value& item, const Term& present) {
     total = total * select(present, call.term(item), 1);
@@ -103,6 +104,15 @@ bool isTvm(std::string_view module) {
   return root == "tvm" || root == "tvm_ffi" || root == "tilelang";
 }
 
+// Elsewhere in these packages, `convert` and `const` are other functions.
+bool hasTvmMembers(std::string_view module) {
+  if (module.starts_with("tilelang.tvm")) module.remove_prefix(module.find('.') + 1);
+  constexpr std::string_view kHomes[] = {
+      "tvm",      "tvm.runtime", "tvm.runtime.object_generic", "tvm.tir", "tvm.tirx", "tvm.ffi",
+      "tvm._ffi", "tvm_ffi",     "tvm_ffi.registry",           "tilelang"};
+  return std::ranges::count(kHomes, module) > 0;
+}
+
 bool onlyAnnotates(std::string_view module) { return module == "typing" || module == "__future__"; }
 
 }  // namespace
@@ -111,8 +121,9 @@ Value libraryMember(std::string_view module, std::string_view name) {
   if (module == "layout_check") return findVocabulary(name);
   if (module == "functools") return findBuiltin(kFunctools, name);
   if (module == "math") return findBuiltin(kMath, name);
+  if (module == "typing" && name == "TYPE_CHECKING") return Value::boolean(0);
   if (onlyAnnotates(module)) return record(fmt::format("{}.{}", module, name), {});
-  return isTvm(module) ? findBuiltin(kTvm, name) : Value{};
+  return hasTvmMembers(module) ? findBuiltin(kTvm, name) : Value{};
 }
 
 bool isLibraryModule(std::string_view module) {

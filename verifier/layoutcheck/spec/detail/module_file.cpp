@@ -8,6 +8,26 @@
 
 namespace layoutcheck::spec {
 
+namespace {
+
+// `if __name__ == "__main__":` with no other arm, which an import does not run.
+bool isMainGuard(const Tokens& tokens) {
+  if (tokens.size() < 5 || !tokens[0].is("if") || !tokens[1].is("__name__") ||
+      !tokens[2].is("==") || !(tokens[3].is("'__main__'") || tokens[3].is("\"__main__\"")) ||
+      !tokens[4].is(":"))
+    return false;
+  int depth = 0;
+  bool startsLine = false;
+  for (const Token& token : tokens) {
+    depth += (token.kind == TokenKind::Indent) - (token.kind == TokenKind::Dedent);
+    if (startsLine && depth == 0 && token.kind == TokenKind::Name) return false;
+    startsLine = token.text.empty();
+  }
+  return true;
+}
+
+}  // namespace
+
 ModuleFile::ModuleFile(Source source, Importer& importer)
     : source_(std::move(source)),
       importer_(importer),
@@ -15,13 +35,22 @@ ModuleFile::ModuleFile(Source source, Importer& importer)
       isSpec_(source_.name().ends_with(".layout")) {
   Lexer lexer(Span::whole(source_));
   for (Tokens tokens = lexer.nextStatement(); !tokens.empty(); tokens = lexer.nextStatement()) {
+    if (isMainGuard(tokens) && !binds("__name__")) continue;
     const std::size_t index = statements_.size();
     statements_.push_back({spanOf(source_, tokens), effectsOf(tokens)});
     Effects& effects = statements_.back().effects;
-    effects.inert |= isSpec_ && tokens[0].is("assert");
+    effects.inert |= isSpec_ && tokens[0].is("assert") &&
+                     std::ranges::none_of(tokens, [](const Token& t) { return t.is(";"); });
     for (const std::string_view name : effects.binds) bindings_[name].statements.push_back(index);
     for (const std::string_view name : effects.declaresGlobal) declaredGlobal_.emplace(name, index);
     if (effects.importsAll) starImports_.push_back(index);
+  }
+  for (const Statement& statement : statements_) {
+    for (const auto& [owner, name] : statement.effects.attributes) {
+      const Effects& binder = statements_[bindings_.at(owner).statements[0]].effects;
+      if (std::ranges::count(binder.mentions, "import") > 0)
+        importer_.addPatch(name, statement.span);
+    }
   }
   // A function that can bind any name matters only if running the file can call it.
   for (std::size_t index = 0; index < statements_.size() && !dynamic_; ++index) {
@@ -71,9 +100,17 @@ void ModuleFile::run(std::size_t index) {
     // With an Explorer of its own, its lists are frozen for all other code.
     Evaluation& evaluation =
         evaluations_.emplace_back(importer_.proof(), Interpreter::View{this, index});
-    for (const Stmt* stmt : parse(statement)) evaluation.interpreter.run(*stmt, *this);
+    for (const Stmt* stmt : parse(statement)) {
+      if (stmt->kind == StmtKind::Assert && !isSpec_) {
+        evaluation.interpreter.valueOf(*stmt->exprs[0], *this);
+      } else {
+        evaluation.interpreter.run(*stmt, *this);
+      }
+    }
   } catch (const Error& error) {
     statement.failure = error;
+    // What it read was trusted on the ground that it changes nothing.
+    for (auto& entry : bindings_) entry.second.trusted = false;
     throw;
   } catch (const engines::Undecided&) {
     statement.started = false;
@@ -112,8 +149,9 @@ void ModuleFile::requireUnchanged(std::string_view name, std::size_t binder) {
   };
   const auto suspect = std::find_if_not(runners.begin(), runners.end(), changesNothing);
   if (suspect == runners.end()) return;
-  const Error error = distrust(name, *suspect, "holds a list that this statement may change");
-  // Some of these have been computed from the stale list.
+  const Error error =
+      distrust(name, *suspect, "holds a list or a dict that this statement may change");
+  // Some of these have been computed from the stale value.
   for (const std::size_t runner : runners) {
     statements_[runner].failure = error;
     for (const std::string_view bound : statements_[runner].effects.binds)
@@ -128,12 +166,18 @@ Value ModuleFile::valueOf(std::string_view name, Binding& binding) {
   if (binding.resolving) throw distrust(name, binder, "is imported in a circle");
   const Override resolving(binding.resolving, true);
   const Block& block = parse(statements_[binder]);
+  bool followsSubmodule = false;
   if (block.size() == 1 && block[0]->kind == StmtKind::Import) {
     // The statement's other names may lead to anything.
     const auto wanted = std::find_if(block[0]->imports.begin(), block[0]->imports.end(),
                                      [&](const Import& each) { return each.target->name == name; });
     try {
-      binding.value = import(*wanted);
+      const bool isOwnSubmodule =
+          isPackage() && wanted->name == name && importer_.fileOf(*wanted, folder_) == this;
+      binding.value = import(isOwnSubmodule ? Import{1, std::string(name)} : *wanted);
+      followsSubmodule =
+          isOwnSubmodule ||
+          ("." + wanted->module + ".").find(fmt::format(".{}.", name)) != std::string::npos;
     } catch (const Error& error) {
       if (error.location().known()) throw;
       throw Error(wanted->target->span.locate(), error.message());
@@ -143,7 +187,10 @@ Value ModuleFile::valueOf(std::string_view name, Binding& binding) {
   }
   if (binding.value.kind == Kind::Unbound)
     throw distrust(name, binder, "is read before it is bound");
-  if (holdsList(binding.value)) requireUnchanged(name, binder);
+  // The first import of a submodule binds it in its package.
+  if (isPackage() && !followsSubmodule && importer_.fileOf({1, std::string(name)}, folder_))
+    throw distrust(name, binder, "is also the name of a module in this package");
+  if (canChange(binding.value)) requireUnchanged(name, binder);
   return binding.value;
 }
 
@@ -160,7 +207,16 @@ Value ModuleFile::fromStarImports(std::string_view name, std::size_t first) {
       if (from && from->starImports_.empty() && !from->dynamic_ &&
           !from->declaredGlobal_.contains(name)) {
         if (!from->binds(name)) continue;
-        if (!from->binds("__all__") && !name.starts_with('_')) return from->member(name);
+        const Value listed = from->binds("__all__") ? from->member("__all__") : Value{};
+        const auto isName = [&](const Value& item) {
+          return item.kind == Kind::Text && item.string() == name;
+        };
+        if (listed.isSequence() || listed.kind == Kind::Unbound) {
+          if (listed.isSequence() ? std::ranges::none_of(listed.items(), isName)
+                                  : name.starts_with('_'))
+            continue;
+          return from->member(name);
+        }
       }
     }
     throw distrust(name, *star, "may come from this 'import *'");
@@ -175,6 +231,7 @@ Value ModuleFile::resolve(std::string_view name, std::size_t horizon) {
   Binding* binding = found == bindings_.end() ? nullptr : &found->second;
   if (binding && binding->statements[0] > horizon)
     throw distrust(name, horizon, "is read before it is bound");
+  importer_.requireUnpatched(name);
   if (binding && binding->trusted) return binding->value;
   if (dynamic_) throw distrust(name, *dynamic_, "may be rebound through this statement");
   if (declaredGlobal_.contains(name))
@@ -182,7 +239,7 @@ Value ModuleFile::resolve(std::string_view name, std::size_t horizon) {
   const std::size_t first = binding ? soleBinder(name, *binding) : 0;
   Value starred = fromStarImports(name, first);
   if (starred.kind != Kind::Unbound) {
-    if (binding || starImports_.back() > horizon || holdsList(starred))
+    if (binding || starImports_.back() > horizon || canChange(starred))
       throw distrust(name, starImports_.back(), "may come from this 'import *'");
     return starred;
   }

@@ -33,8 +33,11 @@ Term power(Interpreter& in, const Term& base, const Term& exponent) {
   if (exponent.high() < 0) unsupported("a negative exponent", "it gives a float");
   if (exponent.low() < 0) in.explorer().distrustIf(less(exponent, 0));
   const Term count = exponent.low() < 0 ? greatest(exponent, 0) : exponent;
-  if (base.isConstant() && base.constant() > 0 && base.constant().isPowerOfTwo())
-    return checkedOp(in, Op::Shl, 1, count * (base.constant().bitLength() - 1));
+  if (const Term size = absolute(base);
+      base.isConstant() && size.constant() > 0 && size.constant().isPowerOfTwo()) {
+    const Term magnitude = checkedOp(in, Op::Shl, 1, count * (size.constant().bitLength() - 1));
+    return base.constant() > 0 ? magnitude : select(truth(count & 1), 0 - magnitude, magnitude);
+  }
   const Integer times = in.explorer().concretize(count);
   Term result = 1;
   for (std::int64_t bit = times.bitLength(); bit-- > 0;) {

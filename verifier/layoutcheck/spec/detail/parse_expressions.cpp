@@ -242,7 +242,9 @@ Expr* Parser::braces() {
       expect(":");
       items.push_back(test());
     }
-    if (token_->is("for")) outside(start, "a dict or set comprehension", "use a list");
+    if (token_->is("for"))
+      outside(start, "a dict or set comprehension",
+              "use a list, or injective() to say that values differ");
     if (!accept(",")) break;
   }
   expect("}");

@@ -10,6 +10,11 @@ Block Parser::topLevel() {
   Block statements;
   statement(statements);
   if (token_->kind != TokenKind::End) unexpected("a statement");
+  for (const Expr* name : allNonlocals_) {
+    if (name->slot < 0)
+      throw Error(name->span.locate(),
+                  fmt::format("no function around this one binds '{}'", name->name));
+  }
   return statements;
 }
 
@@ -77,6 +82,7 @@ void Parser::simpleStatement(Stmt& stmt) {
   } else if (scope_ && accept("nonlocal")) {
     do {
       nonlocals_.push_back(here());
+      allNonlocals_.push_back(nameAt(here()));
       expectName();
     } while (accept(","));
   } else if (accept("import")) {

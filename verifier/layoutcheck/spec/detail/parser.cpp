@@ -62,23 +62,36 @@ bool isPlainLetter(char32_t code) {
   });
 }
 
+using LetterDecoder = boost::u8_to_u32_iterator<const char*, char32_t>;
+
+// Throws std::out_of_range for text that is not UTF-8.
+LetterDecoder firstOddLetter(std::string_view name) {
+  LetterDecoder at(name.begin(), name.begin(), name.end());
+  while (at.base() != name.end() && isPlainLetter(*at)) ++at;
+  return at;
+}
+
 void checkLetters(const Span& name) {
-  using Decoder = boost::u8_to_u32_iterator<const char*, char32_t>;
-  const char* first = name.text.data();
-  const char* last = first + name.text.size();
   try {
-    for (Decoder at(first, first, last); at.base() != last; ++at) {
-      if (isPlainLetter(*at)) continue;
-      throw Error(name.at({at.base(), last}).locate(),
-                  fmt::format("the character U+{:04X} cannot stand outside strings and comments",
-                              static_cast<std::uint32_t>(*at)));
-    }
+    const LetterDecoder odd = firstOddLetter(name.text);
+    if (odd.base() == name.text.end()) return;
+    throw Error(name.at({odd.base(), name.text.end()}).locate(),
+                fmt::format("the character U+{:04X} cannot stand outside strings and comments",
+                            static_cast<std::uint32_t>(*odd)));
   } catch (const std::out_of_range&) {
     throw Error(name.locate(), "this is not UTF-8");
   }
 }
 
 }  // namespace
+
+bool hasPlainLetters(std::string_view name) {
+  try {
+    return firstOddLetter(name).base() == name.end();
+  } catch (const std::out_of_range&) {
+    return false;
+  }
+}
 
 Block parseStatement(const Source& source, const Tokens& tokens, Syntax& syntax) {
   return Parser(source, tokens, syntax).topLevel();

@@ -5,6 +5,9 @@
 
 namespace layoutcheck::spec {
 
+/// Whether Python takes no other spelling for this name.
+bool hasPlainLetters(std::string_view name);
+
 class Parser {
  public:
   Parser(const Source& source, const Tokens& tokens, Syntax& syntax)
@@ -86,6 +89,7 @@ class Parser {
   /// Where the right side of an `in` starts: the one place for a set.
   const char* searched_ = nullptr;
   std::vector<Span> nonlocals_;
+  std::vector<const Expr*> allNonlocals_;
   int depth_ = 0;
   bool inLoop_ = false;
 };

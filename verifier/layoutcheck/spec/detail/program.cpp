@@ -94,10 +94,17 @@ void Program::runStatement(const Tokens& tokens) {
 
 void Program::addFailure(const Span& span, Result failure, const Effects& effects) {
   failures_.push_back(entries_.size());
-  if (effects.dynamic || effects.importsAll) spoilsAll_ = std::min(spoilsAll_, entries_.size());
+  const auto isChangeableImport = [&](std::string_view name) {
+    return changeableImports_.contains(name);
+  };
+  const bool changesModule =
+      !effects.inert && std::ranges::any_of(effects.mentions, isChangeableImport);
+  if (effects.dynamic || effects.importsAll || !effects.attributes.empty() || changesModule)
+    spoilsAll_ = std::min(spoilsAll_, entries_.size());
   entries_.push_back({span, nullptr, std::make_shared<const Result>(std::move(failure))});
   for (const std::string_view name : effects.binds) setVersion(name, {});
-  for (const std::string_view name : effects.declaresGlobal) setVersion(name, {});
+  for (const std::string_view name : effects.declaresGlobal)
+    declaredGlobal_.emplace(name, failures_.back());
 }
 
 void Program::addClaim(const Stmt& claim) {
@@ -109,8 +116,11 @@ void Program::addClaim(const Stmt& claim) {
 
 void Program::setVersion(std::string_view name, Value value, const Span& definition) {
   History& history = globals_[name];
-  history.rebound = !history.versions.empty();
-  if (history.rebound && history.versions.back().since == entries_.size())
+  // A cache may hold what the builtin of this name gave.
+  history.rebound =
+      !history.versions.empty() || (hasCache_ && findPythonName(name).kind != Kind::Unbound);
+  hasCache_ |= value.kind == Kind::Function && value.as<Function>().cached;
+  if (!history.versions.empty() && history.versions.back().since == entries_.size())
     history.versions.pop_back();
   history.versions.push_back({entries_.size(), std::move(value), definition});
 }
@@ -118,7 +128,12 @@ void Program::setVersion(std::string_view name, Value value, const Span& definit
 void Program::assign(std::string_view name, Value value) { setVersion(name, std::move(value)); }
 
 Value Program::import(const Import& import) {
-  if (import.name != "*") return importer_.import(import, folder_);
+  if (import.name != "*") {
+    Value value = importer_.import(import, folder_);
+    if (canChange(value) || (value.kind == Kind::Module && !isLibraryModule(import.module)))
+      changeableImports_.insert(import.target->name);
+    return value;
+  }
   if (import.dots > 0 || import.module != "layout_check")
     unsupported("'import *'", "name what you need");
   for (const auto& [name, history] : globals_) {
@@ -138,6 +153,9 @@ void Program::refuseAfter(std::size_t failure, std::string_view name) const {
 Value Program::find(std::string_view name, Interpreter& reader) {
   const std::size_t horizon = reader.view().horizon;
   if (spoilsAll_ < horizon) refuseAfter(spoilsAll_, name);
+  if (const auto declared = declaredGlobal_.find(name);
+      declared != declaredGlobal_.end() && declared->second < horizon)
+    refuseAfter(declared->second, name);
   if (const auto found = globals_.find(name); found != globals_.end()) {
     const std::vector<Version>& versions = found->second.versions;
     const auto later = std::partition_point(versions.begin(), versions.end(),
@@ -148,9 +166,9 @@ Value Program::find(std::string_view name, Interpreter& reader) {
       if (!putOff && version.value.kind == Kind::Unbound) refuseAfter(version.since - 1, name);
       // A statement that failed halfway may have been about to change the list.
       const auto failure = std::lower_bound(failures_.begin(), failures_.end(), version.since);
-      if (failure != failures_.end() && *failure < horizon && holdsList(version.value))
+      if (failure != failures_.end() && *failure < horizon && canChange(version.value))
         refuseAfter(*failure, name);
-      if (reader.inCachedCall() && (found->second.rebound || holdsList(version.value)))
+      if (reader.inCachedCall() && (found->second.rebound || canChange(version.value)))
         throw Error(fmt::format("a cached function reads '{}', which can change", name));
       return putOff ? reader.functionAt(version.definition, *this) : version.value;
     }

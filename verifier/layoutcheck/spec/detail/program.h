@@ -5,6 +5,8 @@
 #include <layoutcheck/spec/detail/effects.h>
 #include <layoutcheck/spec/detail/importer.h>
 
+#include <unordered_set>
+
 namespace layoutcheck::spec {
 
 class Program : public Globals {
@@ -61,6 +63,10 @@ class Program : public Globals {
   std::vector<Entry> entries_;
   std::unordered_map<std::string_view, History> globals_;
   std::vector<std::size_t> failures_;
+  // Any later call may rebind these. Each has the failed statement that declares it.
+  std::unordered_map<std::string_view, std::size_t> declaredGlobal_;
+  std::unordered_set<std::string_view> changeableImports_;
+  bool hasCache_ = false;
   std::size_t spoilsAll_ = SIZE_MAX;  // The first failure that could have bound any name.
 };
 

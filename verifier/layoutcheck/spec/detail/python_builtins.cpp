@@ -104,7 +104,9 @@ Value reversed(Call& call) {
   const Value value = onlyArgument(call);
   if (value.kind == Kind::Grid) call.wrongType(value, "a sequence");
   if (value.kind == Kind::Iterator) call.in.raise("TypeError: an iterator cannot be reversed");
-  return drawFrom(call, Iterator::Reversed, {}, {&value, 1});
+  const Value opened = open(call.in, value);
+  return drawFrom(call, Iterator::Reversed, {Value::integer(lengthOf(call.in, opened))},
+                  {&opened, 1});
 }
 
 Value map(Call& call) {
@@ -125,12 +127,33 @@ bool areOrdered(const Values& keys) {
   });
 }
 
+// A few integers are sorted by exchanges that are terms, since each order would be a case.
+std::optional<Values> sortedByNetwork(Values items, bool falling) {
+  constexpr std::size_t kMaxItemsInNetwork = 64;
+  const auto isInteger = [](const Value& item) { return item.kind == Kind::Int; };
+  const auto isPlain = [](const Value& item) { return item.term.isConstant(); };
+  if (items.size() > kMaxItemsInNetwork || !std::ranges::all_of(items, isInteger) ||
+      std::ranges::all_of(items, isPlain))
+    return std::nullopt;
+  for (std::size_t round = 0; round < items.size(); ++round) {
+    for (std::size_t at = round % 2; at + 1 < items.size(); at += 2) {
+      Term& low = items[at].term;
+      Term& high = items[at + 1].term;
+      high = greatest(std::exchange(low, least(low, high)), high);
+    }
+  }
+  if (falling) std::ranges::reverse(items);
+  return items;
+}
+
 Value sorted(Call& call) {
   Interpreter& in = call.in;
   const Value key = call.takeKeyword("key");
   const Value reverse = call.takeKeyword("reverse");
   const bool falling = reverse.kind != Kind::Unbound && call.integer(reverse) != 0;
   const Values items = collect(in, onlyArgument(call));
+  if (auto ordered = key.given() ? std::nullopt : sortedByNetwork(items, falling))
+    return in.newList(std::move(*ordered));
   Values keys;
   for (const Value& item : items) keys.push_back(keyOf(call, key, item));
   if (!areOrdered(keys)) unsupported("sorting by anything but numbers, texts or tuples of numbers");

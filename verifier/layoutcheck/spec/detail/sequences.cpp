@@ -145,6 +145,8 @@ Value repeat(Interpreter& in, const Value& sequence, const Term& times) {
   const bool isText = sequence.kind == Kind::Text;
   const auto size =
       static_cast<std::int64_t>(isText ? sequence.string().size() : sequence.items().size());
+  in.raiseIf(less(INT64_MAX, times) | less(times, INT64_MIN),
+             [] { return std::string("OverflowError: the count is too large"); });
   const Integer count = in.explorer().concretize(greatest(times, 0));
   checkLength(count * size);
   std::string text;

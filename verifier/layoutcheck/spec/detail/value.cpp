@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace layoutcheck::spec {
 
@@ -81,16 +82,29 @@ std::string typeName(const Value& value) {
   }
 }
 
-bool isImmutableData(const Value& value) {
+namespace {
+
+// Each sequence is visited once, since a few that share their items can unfold to any size.
+bool isData(const Value& value, Kind lastSequence, std::unordered_set<const Object*>& seen) {
+  if (!value.isSequence()) return value.kind <= Kind::Text || value.kind == Kind::Range;
   checkStack();
-  if (value.kind != Kind::Tuple) return value.kind <= Kind::Text || value.kind == Kind::Range;
-  return std::all_of(value.items().begin(), value.items().end(), isImmutableData);
+  return value.kind <= lastSequence &&
+         std::all_of(value.items().begin(), value.items().end(), [&](const Value& item) {
+           return (item.isSequence() && !seen.insert(item.object.get()).second) ||
+                  isData(item, lastSequence, seen);
+         });
+}
+
+}  // namespace
+
+bool isImmutableData(const Value& value) {
+  std::unordered_set<const Object*> seen;
+  return isData(value, Kind::Tuple, seen);
 }
 
 bool isPlainData(const Value& value) {
-  checkStack();
-  if (!value.isSequence()) return isImmutableData(value);
-  return std::all_of(value.items().begin(), value.items().end(), isPlainData);
+  std::unordered_set<const Object*> seen;
+  return isData(value, Kind::List, seen);
 }
 
 void checkStack() {

@@ -133,7 +133,8 @@ struct Function : Object {
   bool cached = false;
 };
 
-/// Its items are what it draws from. For Map the function comes first, and for Enumerate the start.
+/// Its items are what it draws from. First comes a Map's function, an Enumerate's start, or the
+/// length at which a Reversed began.
 struct Iterator : Object {
   enum Form : std::uint8_t { Generator, Zip, Enumerate, Reversed, Map };
   Form form = Generator;
