@@ -97,6 +97,11 @@ PROGRAMS = {
         assert all(math.prod(range(1, n)) < 24 for n in range(6))
         assert all(math.gcd(n, 12) in (1, 2, 3, 4, 6) for n in range(-5, 13))
     """,
+    "a grid can be walked again": """
+        square = grid(2, 2)
+        assert any(p == q == (1, 1) for p in square for q in square)
+        assert all(p != (0, 0) for p in square)
+    """,
     "sorting, signs and names": """
         from typing import TYPE_CHECKING
         def turned(r): return [(t ^ r) % 5 for t in range(5)]

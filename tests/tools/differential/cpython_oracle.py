@@ -8,7 +8,7 @@ RAISED = (ArithmeticError, LookupError, ValueError, AssertionError, NameError, T
 
 
 def grid(*shape):
-    return itertools.product(*map(range, shape))
+    return list(itertools.product(*map(range, shape)))
 
 
 def table(f, shape):

@@ -295,10 +295,12 @@ class Writer:
 
         def change():
             name, other = rng.choice(names.own_integers), rng.choice(names.own_integers)
+            # CPython before 3.11.4 stores `x, x = a, b` in the wrong order.
+            second = "_" if other == name else other
             line = self.one_of(
                 lambda: f"{name} = {number()}",
                 lambda: f"{name} {rng.choice(['+=', '-=', '^=', '//='])} {number()}",
-                lambda: f"{name}, {other} = {other}, {number()}",
+                lambda: f"{name}, {second} = {other}, {number()}",
                 lambda: f"{name}, *_ = {self.sequence(names, 1)}",
             )
             return [line], names

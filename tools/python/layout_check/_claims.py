@@ -153,9 +153,19 @@ def matmul(
 
 
 @builtin
-def grid(*sizes: int) -> Iterator[tuple[int, ...]]:
+class _Grid:
+    """Unlike itertools.product it can be walked again, as in a spec."""
+
+    def __init__(self, sizes: Sequence[int]) -> None:
+        self._axes = [range(size) for size in sizes]
+
+    def __iter__(self) -> Iterator[tuple[int, ...]]:
+        return itertools.product(*self._axes)
+
+
+def grid(*sizes: int) -> Iterable[tuple[int, ...]]:
     """The points of a box, with the last coordinate fastest."""
-    return itertools.product(*map(range, sizes))
+    return _Grid(sizes)
 
 
 def _sizes(shape: Shape) -> object:
