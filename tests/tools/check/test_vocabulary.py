@@ -92,7 +92,7 @@ def pinned(f, shape, at):
 def test_z3_and_the_direct_check_agree_on_matmul(cli, check):
     spec = """
 def spoiled(f, mask):
-    return lambda t, s: [c ^ (m if t == 0 and s == 0 else 0) for c, m in zip(f(t, s)[::-1], mask)][::-1]
+    return lambda t, s: [c ^ (m if t == s == 0 else 0) for c, m in zip(f(t, s)[::-1], mask)][::-1]
 """
     rng = random.Random(7)
     wanted = []
@@ -144,7 +144,8 @@ def test_thread_local_is_its_definition(check, engine):
             )
         )
         layouts = (
-            f"linear(register={[[b] for b in bases[:-2]]}, lane={[[b] for b in bases[-2:]]}, shape=(32,))"
+            f"linear(register={[[b] for b in bases[:-2]]}, "
+            f"lane={[[b] for b in bases[-2:]]}, shape=(32,))"
             for bases in (source, result)
         )
         spec += f"assert thread_local({', '.join(layouts)}, ({offset},))\n"

@@ -151,8 +151,8 @@ class Writer:
                 lambda: f"({number()} in {self.range(names, depth - 1)})",
                 lambda: f"({number()} not in {self.sequence(names, depth - 1)})",
                 lambda: f"({number()} in {{1, {number()}}})",
-                lambda: "(tuple({}) {} tuple({}))".format(
-                    self.sequence(names, depth - 1), relation(), self.sequence(names, depth - 1)
+                lambda: (
+                    f"(tuple({self.sequence(names, depth - 1)}) {relation()} tuple({self.sequence(names, depth - 1)}))"
                 ),
                 lambda: f"({self.sequence(names, 0)} == {self.sequence(names, 0)})",
                 lambda: f"isinstance({number()} or {sub()}, bool)",

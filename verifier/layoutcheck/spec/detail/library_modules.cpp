@@ -59,7 +59,7 @@ Value greatestCommonDivisor(Call& call) {
 
 // "float16", "int4", "float8_e4m3fn": the first number is the width. A vector type ends in "x4".
 Value dataType(Call& call) {
-  const Value given = call.take({"dtype"})[0];
+  Value given = call.take({"dtype"})[0];
   if (typeName(given) == "DataType") return given;
   const std::string& name = call.text(given);
   const std::size_t digits = std::min(name.find_first_of("0123456789"), name.size());

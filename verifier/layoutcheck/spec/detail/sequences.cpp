@@ -20,7 +20,7 @@ Value rangeOf(const Term& start, const Term& step, const Term& length) {
 // From 0 to length - 1, wherever it does not raise.
 Term position(Interpreter& in, const Value& container, const Term& length, const Value& index) {
   const Term& given = numberOf(in, index);
-  const Term at = given.low() >= 0 ? given : select(less(given, 0), given + length, given);
+  Term at = given.low() >= 0 ? given : select(less(given, 0), given + length, given);
   const Term outside = !below(at, length);
   const auto message = [&] {
     return fmt::format("IndexError: index {} is outside a {} of {}", given.constant().toString(),

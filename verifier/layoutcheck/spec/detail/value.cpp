@@ -50,9 +50,9 @@ const Value* Named::find(std::string_view name) const {
 Value record(std::string type, std::vector<std::pair<std::string, Value>> fields, Kind kind) {
   auto made = std::make_shared<Named>();
   made->type = std::move(type);
-  for (auto& [name, value] : fields) {
-    made->names.push_back(std::move(name));
-    made->items.push_back(std::move(value));
+  for (auto& field : fields) {
+    made->names.push_back(std::move(field.first));
+    made->items.push_back(std::move(field.second));
   }
   return Value::of(kind, std::move(made));
 }
