@@ -152,7 +152,8 @@ class Writer:
                 lambda: f"({number()} not in {self.sequence(names, depth - 1)})",
                 lambda: f"({number()} in {{1, {number()}}})",
                 lambda: (
-                    f"(tuple({self.sequence(names, depth - 1)}) {relation()} tuple({self.sequence(names, depth - 1)}))"
+                    f"(tuple({self.sequence(names, depth - 1)}) {relation()} "
+                    f"tuple({self.sequence(names, depth - 1)}))"
                 ),
                 lambda: f"({self.sequence(names, 0)} == {self.sequence(names, 0)})",
                 lambda: f"isinstance({number()} or {sub()}, bool)",
