@@ -100,7 +100,7 @@ void CheckOptions::declare(Options& options) {
   options.add("-j,--jobs", jobs, "Threads; one a core by default").valueName("N").between(1, 4096);
   options.add("--emit-smt2", queryFolder, "Write each claim's queries to this folder")
       .valueName("DIR");
-  options.flag("-v,--verbose", verbose, "Also list a dump's proved ops, with their costs");
+  options.flag("-v,--verbose", verbose, "List every checked op of a dump, with its cost");
 }
 
 report::CheckSettings CheckOptions::settings() const {

@@ -11,7 +11,7 @@ namespace layoutcheck::report {
 
 struct TextStyle {
   bool colour = false;
-  bool verbose = false;  ///< Also list routine results that are proved.
+  bool verbose = false;  ///< Also list routine results.
 };
 
 std::string resultText(const Result& result, TextStyle style = {});

@@ -52,7 +52,7 @@ struct Result {
   /// Further facts, such as an op's source line or cost. In JSON each is a key of the result,
   /// and "cost.kind" is the key "kind" of the object "cost".
   std::vector<Binding> details = {};
-  /// Text reports leave it out if it is proved, unless asked. Dumps have thousands of ops.
+  /// Text reports leave it out unless asked: a dump's proved op, or a fault that a log repeats.
   bool routine = false;
 
   static Result ofError(const Error& error);
