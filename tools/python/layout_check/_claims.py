@@ -152,7 +152,6 @@ def matmul(
     return _decide_call(Call("matmul", (instr, x, y), keywords), engine, timeout)
 
 
-@builtin
 class _Grid:
     """Unlike itertools.product it can be walked again, as in a spec."""
 
@@ -163,6 +162,7 @@ class _Grid:
         return itertools.product(*self._axes)
 
 
+@builtin
 def grid(*sizes: int) -> Iterable[tuple[int, ...]]:
     """The points of a box, with the last coordinate fastest."""
     return _Grid(sizes)
