@@ -18,7 +18,7 @@ def root():
 
 @pytest.fixture(scope="session")
 def binary():
-    return Path(os.environ.get("LAYOUT_CHECK_BINARY", ROOT / "build/bin/layout-check"))
+    return Path(os.environ.get("LAYOUT_CHECK_BINARY", ROOT / "build/bin/layout-check")).resolve()
 
 
 @pytest.fixture(scope="session")
