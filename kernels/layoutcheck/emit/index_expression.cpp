@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <utility>
 
 namespace layoutcheck {
 namespace {
@@ -22,7 +23,7 @@ IndexTerm movedBits(const IndexVariable& variable, std::uint64_t mask, int shift
   const std::uint64_t field = mask >> lowest;
   const int place = lowest + shift;
   const bool allHighBits =
-      std::has_single_bit(field + 1) && std::bit_width(mask) == variable.bases.size();
+      std::has_single_bit(field + 1) && std::cmp_equal(std::bit_width(mask), variable.bases.size());
   std::string text = variable.name;
   if (shift == 0 && lowest > 0) return {fmt::format("{} & {}", text, mask), mask};
   if (lowest > 0) text = fmt::format("{} >> {}", text, lowest);
