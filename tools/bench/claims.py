@@ -6,12 +6,11 @@ The peer of the default engines is `--engine smt`, on the same file.
 """
 
 import argparse
-import os
 import random
-import subprocess
 import tempfile
-import time
 from pathlib import Path
+
+from timing import run
 
 
 def gather(word: str, places: list[int]) -> str:
@@ -36,31 +35,21 @@ assert inverse(to_thread{number}, to_tile{number}, (16, 16), (64, 4))
 """
 
 
-def run(binary: str, spec: Path, *options: str) -> tuple[float, float]:
-    """Seconds and peak megabytes of a run in which every claim is proved."""
-    start = time.perf_counter()
-    command = [binary, "check", str(spec), "--jobs", "1", *options]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise SystemExit(f"{' '.join(command)} did not prove every claim")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", nargs="?", default="build/bin/layout-check")
     binary = parser.parse_args().binary
     with tempfile.TemporaryDirectory() as folder:
         spec = Path(folder) / "claims.layout"
+        command = [binary, "check", "--jobs", "1", spec]
         for count in (2_000, 10_000, 100_000):
             rng = random.Random(count)
             with spec.open("w") as file:
                 file.writelines(inverse_claim(rng, number) for number in range(count))
-            seconds, megabytes = run(binary, spec)
+            seconds, _, megabytes = run(command)
             print(f"{count:7} claims: {seconds:6.2f} s, {megabytes:4.0f} MB", end="")
             if count == 2_000:
-                peer, _ = run(binary, spec, "--engine", "smt")
+                peer = run([*command, "--engine", "smt"]).seconds
                 print(f"; --engine smt {peer:.2f} s, {peer / seconds:.1f} times as long", end="")
             print(flush=True)
 

@@ -10,13 +10,12 @@ import argparse
 import itertools
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+
+from timing import Run, run
 
 ROOT = Path(__file__).resolve().parents[2]
 HEADER = b"// -----// IR Dump "
@@ -30,23 +29,6 @@ for dialects in (ir, nvidia, amd):
     dialects.load_dialects(context)
 ir.parse_mlir_module(sys.argv[1], context)
 """
-
-
-class Run(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    peak_megabytes: float
-
-
-def run(command: Sequence[str | Path], statuses: Sequence[int] = (0,)) -> Run:
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in statuses:
-        sys.exit(f"{command[0]} ended with status {process.returncode} on {command[-1]}")
-    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
 def median(runs: Sequence[Run]) -> Run:
