@@ -116,6 +116,21 @@ def test_a_function_means_what_it_does_when_run(name):
     assert list(result.counterexample.values()) == [2, 5]
 
 
+def test_a_cache_keeps_its_way_of_telling_true_from_1():
+    def is_flag(x, _):
+        return isinstance(x, bool)
+
+    def differences(f):
+        return lambda i: f(True, i) - f(1, i)
+
+    typed = differences(functools.lru_cache(typed=True)(is_flag))
+    untyped = differences(functools.cache(is_flag))
+    assert (typed(0), untyped(0)) == (1, 0)
+    assert lc.equal(typed, lambda i: 1, (4,))
+    with pytest.raises(lc.Error, match="the cache takes True for 1"):
+        lc.equal(untyped, lambda i: 1, (4,))
+
+
 def test_values_are_those_at_the_time_of_the_claim(monkeypatch):
     def f(i, j):
         return i * STRIDE + j

@@ -97,6 +97,16 @@ PROGRAMS = {
         assert all(math.prod(range(1, n)) < 24 for n in range(6))
         assert all(math.gcd(n, 12) in (1, 2, 3, 4, 6) for n in range(-5, 13))
     """,
+    "a cache that cannot take True for 1": """
+        from functools import cache, lru_cache
+        @cache
+        def offset(i, j, transposed=False): return j * 4 + i if transposed else i * 4 + j
+        @lru_cache(typed=True)
+        def text(x, n): return f"{x}"
+        assert all(offset(i, j, i < 2) == offset(j, i, i >= 2) for i in range(4) for j in range(4))
+        assert (text(True, 0), text(1, 0)) == ("True", "1")
+        assert text(False, 0) == text(0, 0)
+    """,
     "a grid can be walked again": """
         square = grid(2, 2)
         assert any(p == q == (1, 1) for p in square for q in square)
@@ -163,6 +173,31 @@ def test_what_python_does_not_accept_is_never_proved(check, tmp_path, program):
 
 
 @pytest.mark.parametrize(
+    "decorators, parameters, call",
+    [
+        ("@cache", "x, n", "f({}, 0)"),
+        ("@cache", "x=False, n=0", "f(x={})"),
+        ("@cache", "x=0, n=0", "f({}, 0)"),
+        ("@cache", "*x", "f({}, 0)"),
+        ("@lru_cache(typed=0)", "x, n", "f({}, 0)"),
+        ("@lru_cache(typed=True)", "x", "f((2, ({},)))"),
+        ("@lru_cache(typed=True)\n@cache", "x, n", "f({}, 0)"),
+        ("@cache\n@lru_cache(typed=True)", "x, n", "f({}, 0)"),
+    ],
+)
+def test_a_cache_that_takes_true_for_1_is_an_error(check, decorators, parameters, call):
+    program = (
+        "from functools import cache, lru_cache\n"
+        f"{decorators}\ndef f({parameters}): return str(x)\n"
+        f"assert {call.format(True)} != {call.format(1)}"
+    )
+    assert list(truths(program).values()) == [False]
+    (result,) = check(program)
+    assert result["verdict"] == "error"
+    assert "the cache takes True for 1" in result["message"]
+
+
+@pytest.mark.parametrize(
     "claim",
     [
         "all(sorted((t ^ r) % 8 for t in range(8)) == list(range(8)) for r in range(2**30))",
@@ -173,6 +208,12 @@ def test_what_python_does_not_accept_is_never_proved(check, tmp_path, program):
 def test_is_decided_without_visiting_each_case(check, claim):
     doubled = "def doubled(n): return (doubled(n - 1),) * 2 if n else 0\n"
     assert check(f"{doubled}assert {claim}")[0]["verdict"] == "proved"
+
+
+def test_a_cache_takes_no_layout_since_equal_ones_can_act_unlike(check):
+    (result,) = check(CACHED + "def f(layout): return 1\nassert f(cute('4:1')) == 1")
+    assert result["verdict"] == "error"
+    assert "giving a layout to a cached function" in result["message"]
 
 
 def test_a_loop_makes_a_claim_for_each_turn(check):

@@ -31,6 +31,7 @@ _VOCABULARY = {
     id(math.gcd): "math.gcd",
     id(math.prod): "math.prod",
     id(functools.cache): "functools.cache",
+    id(functools.lru_cache): "functools.lru_cache",
     id(functools.partial): "functools.partial",
 }
 
@@ -158,7 +159,9 @@ class Program:
             arguments = self._arguments((value.func, *value.args), value.keywords)
             return f"{self._name(kind, 'partial')}({arguments})"
         if kind is _CACHED:
-            return f"{self._name(functools.cache, 'cache')}({self._name(value.__wrapped__, hint)})"
+            cache = self._name(functools.lru_cache, "lru_cache")
+            typed = bool(value.cache_parameters()["typed"])
+            return f"{cache}(typed={typed})({self._name(value.__wrapped__, hint)})"
         if value is None or kind in (bool, int, str, range, tuple, Call) or _acts_as_base(kind):
             return self._expression(value, hint)
         advice = "; its __wrapped__ function may do" if hasattr(value, "__wrapped__") else ""

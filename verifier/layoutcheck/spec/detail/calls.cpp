@@ -44,11 +44,37 @@ void bindParameters(const Function& function, Arguments arguments, Values& local
   }
 }
 
-// A cache is invisible as long as nothing that passes through it can change.
+// A cache is invisible as long as nothing that passes through it can change, and equal keys act
+// alike. Equal layouts need not: their encodings and the order of their inputs may differ.
 void checkCacheKey(const Value& key) {
-  const bool isOurs = key.kind >= Kind::Record && key.kind != Kind::Mapping;
-  if (!isOurs && !isImmutableData(key))
+  const bool isName = key.kind == Kind::Instruction || key.kind == Kind::Load ||
+                      (key.kind == Kind::Record && typeName(key) == "DataType");
+  if (!isName && !isImmutableData(key))
     unsupported(fmt::format("giving a {} to a cached function", typeName(key)));
+}
+
+// A cache may answer f(1) with the result of f(True). So that it cannot, each parameter takes
+// bools or other numbers, never both. Its default says which.
+void checkBoolKeys(const Function& function, const Values& locals) {
+  const Code& code = *function.code;
+  const std::size_t named = code.defaults.size();
+  for (std::size_t slot = 0; slot < named + code.hasRest; ++slot) {
+    const Value& key = locals[slot];
+    const std::string_view name = code.locals[slot];
+    if (!key.isNumber()) {
+      if (mayHoldBool(key)) {
+        unsupported(fmt::format("giving a cached function a bool inside '{}'", name),
+                    "the cache takes True for 1, so pass 0 or 1");
+      }
+      continue;
+    }
+    const bool isFlag = function.items[slot].kind == Kind::Bool;
+    if (function.typed || key.kind == (isFlag ? Kind::Bool : Kind::Int)) continue;
+    unsupported(
+        fmt::format("giving a cached function {} for '{}', {}", isFlag ? "an int" : "a bool", name,
+                    isFlag ? "whose default is a bool" : "which has no bool default"),
+        "the cache takes True for 1, so use lru_cache(typed=True)");
+  }
 }
 
 Arguments withBound(const Named& partial, Arguments later) {
@@ -133,7 +159,10 @@ Value Interpreter::callFunction(const Function& function, Arguments arguments, D
   frame->items.resize(code.locals.size());
   bindParameters(function, std::move(arguments), frame->items);
   const Override cached(inCachedCall_, inCachedCall_ || function.cached);
-  if (function.cached) std::for_each(frame->items.begin(), frame->items.end(), checkCacheKey);
+  if (function.cached) {
+    std::for_each(frame->items.begin(), frame->items.end(), checkCacheKey);
+    checkBoolKeys(function, frame->items);
+  }
   Activation flow{{function.scope.globals, std::move(frame)}, demand};
   if (code.result) {
     flow.returned.value = evaluate(*code.result, flow.scope, demand);

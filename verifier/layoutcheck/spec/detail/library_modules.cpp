@@ -20,22 +20,25 @@ Value partial(Call& call) {
   return Value::of(Kind::Partial, std::move(bound));
 }
 
+template <bool Typed>
 Value cache(Call& call) {
   const Value given = call.take({""})[0];
   auto cached =
       std::make_shared<Function>(call.ofKind(given, Kind::Function, "a function").as<Function>());
   if (cached->scope.frame) unsupported("caching a function that is inside another");
+  cached->typed = Typed && (!cached->cached || cached->typed);
   cached->cached = true;
   return Value::of(Kind::Function, std::move(cached));
 }
 
-constexpr Builtin kCache[] = {{"cache", cache}};
+constexpr Builtin kCache[] = {{"cache", cache<false>}};
+constexpr Builtin kTypedCache[] = {{"cache", cache<true>}};
 
 Value lruCache(Call& call) {
   const bool decorates = call.positional.size() == 1 && call.positional[0].kind == Kind::Function;
-  if (decorates) return cache(call);
-  call.take({"maxsize", "typed"}, 0);
-  return findBuiltin(kCache, "cache");
+  if (decorates) return cache<false>(call);
+  const Value typed = call.take({"maxsize", "typed"}, 0)[1];
+  return findBuiltin(typed.given() && call.integer(typed) != 0 ? kTypedCache : kCache, "cache");
 }
 
 Value product(Call& call) {
@@ -86,7 +89,8 @@ Value registerFunction(Call& call) {
   return findBuiltin(kRegistrar, "registrar");
 }
 
-constexpr Builtin kFunctools[] = {{"partial", partial}, {"cache", cache}, {"lru_cache", lruCache}};
+constexpr Builtin kFunctools[] = {
+    {"partial", partial}, {"cache", cache<false>}, {"lru_cache", lruCache}};
 constexpr Builtin kMath[] = {{"prod", product}, {"gcd", greatestCommonDivisor}};
 constexpr Builtin kTvm[] = {
     {"convert", [](Call& call) { return call.take({"value"})[0]; }},

@@ -85,26 +85,33 @@ std::string typeName(const Value& value) {
 namespace {
 
 // Each sequence is visited once, since a few that share their items can unfold to any size.
-bool isData(const Value& value, Kind lastSequence, std::unordered_set<const Object*>& seen) {
-  if (!value.isSequence()) return value.kind <= Kind::Text || value.kind == Kind::Range;
+bool allKinds(const Value& value, bool (*allowed)(Kind), std::unordered_set<const Object*>& seen) {
+  if (!allowed(value.kind)) return false;
+  if (!value.isSequence()) return true;
   checkStack();
-  return value.kind <= lastSequence &&
-         std::all_of(value.items().begin(), value.items().end(), [&](const Value& item) {
-           return (item.isSequence() && !seen.insert(item.object.get()).second) ||
-                  isData(item, lastSequence, seen);
-         });
+  return std::all_of(value.items().begin(), value.items().end(), [&](const Value& item) {
+    return (item.isSequence() && !seen.insert(item.object.get()).second) ||
+           allKinds(item, allowed, seen);
+  });
+}
+
+bool allKinds(const Value& value, bool (*allowed)(Kind)) {
+  std::unordered_set<const Object*> seen;
+  return allKinds(value, allowed, seen);
 }
 
 }  // namespace
 
 bool isImmutableData(const Value& value) {
-  std::unordered_set<const Object*> seen;
-  return isData(value, Kind::Tuple, seen);
+  return allKinds(value, [](Kind kind) { return kind <= Kind::Tuple || kind == Kind::Range; });
 }
 
 bool isPlainData(const Value& value) {
-  std::unordered_set<const Object*> seen;
-  return isData(value, Kind::List, seen);
+  return allKinds(value, [](Kind kind) { return kind <= Kind::Range; });
+}
+
+bool mayHoldBool(const Value& value) {
+  return !allKinds(value, [](Kind kind) { return kind != Kind::Bool && kind != Kind::IntOrBool; });
 }
 
 void checkStack() {

@@ -131,6 +131,7 @@ struct Function : Object {
   const Code* code = nullptr;
   Scope scope;
   bool cached = false;
+  bool typed = false;  ///< Whether the cache keeps True and 1 apart, outside of tuples.
 };
 
 /// Its items are what it draws from. First comes a Map's function, an Enumerate's start, or the
@@ -161,6 +162,8 @@ std::string typeName(const Value& value);
 bool isImmutableData(const Value& value);
 /// The same, but lists are allowed.
 bool isPlainData(const Value& value);
+/// Itself, or at any depth of its tuples and lists.
+bool mayHoldBool(const Value& value);
 /// Throws Error where recursion is about to exhaust the stack.
 void checkStack();
 
