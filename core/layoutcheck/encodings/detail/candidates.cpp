@@ -28,19 +28,32 @@ bool readBlock(Tiler& tiler, std::span<const Word> columns, const PerDim& order,
   return true;
 }
 
-bool offerBlockedInOrder(const Layout& layout, const Tiler& empty, BlockedEncoding blocked,
-                         const Offer& offer) {
+// What readBlock() asks of `columns` whatever the order: each is zero, or next along a dimension.
+bool readInAnyOrder(Tiler& tiler, std::span<const Word> columns) {
+  for (const Word column : columns) {
+    if (column == 0) continue;
+    int dim = 0;
+    while (dim < tiler.rank() && tiler.column(dim, 1) != column) ++dim;
+    if (dim == tiler.rank()) return false;
+    tiler.grow(dim, 2);
+  }
+  return true;
+}
+
+// The ways to take the first registers as a thread's own block, the largest first. There are
+// thousands of orders to try on each, so those that fit no order are left out.
+std::vector<std::span<const Word>> threadBlocks(const Layout& layout, const Tiler& empty) {
   const std::span<const Word> registers = layout.columns(kRegister);
+  std::vector<std::span<const Word>> blocks;
   for (std::size_t own = registers.size() + 1; own-- > 0;) {
     Tiler tiler = empty;
-    if (readBlock(tiler, registers.first(own), blocked.order, blocked.sizePerThread) &&
-        readBlock(tiler, layout.columns(kLane), blocked.order, blocked.threadsPerWarp) &&
-        readBlock(tiler, layout.columns(kWarp), blocked.order, blocked.warpsPerCta) &&
-        offer(Encoding(blocked)) == Fit::Exact) {
-      return true;
+    if (readInAnyOrder(tiler, registers.first(own)) &&
+        readInAnyOrder(tiler, layout.columns(kLane)) &&
+        readInAnyOrder(tiler, layout.columns(kWarp))) {
+      blocks.push_back(registers.first(own));
     }
   }
-  return false;
+  return blocks;
 }
 
 // Every way to arrange `warps` in `rank` dimensions, the most along the first one first.
@@ -208,14 +221,23 @@ bool offerNvmma(std::int64_t rank, const BasisList& cga, const EncodingContext& 
 
 bool offerBlocked(const Layout& layout, const BasisList& cga, const Offer& offer) {
   const Tiler empty(layout.shape(), cga);
+  const std::vector<std::span<const Word>> blocks = threadBlocks(layout, empty);
+  if (blocks.empty()) return false;
   BlockedEncoding blocked{.order = rowMajorOrder(empty.rank()), .cga = cga};
+  const auto offerBlock = [&](std::span<const Word> own) {
+    Tiler tiler = empty;
+    return readBlock(tiler, own, blocked.order, blocked.sizePerThread) &&
+           readBlock(tiler, layout.columns(kLane), blocked.order, blocked.threadsPerWarp) &&
+           readBlock(tiler, layout.columns(kWarp), blocked.order, blocked.warpsPerCta) &&
+           offer(Encoding(blocked)) == Fit::Exact;
+  };
   for (int tried = 0; tried < kMaxOrders; ++tried) {
-    if (offerBlockedInOrder(layout, empty, blocked, offer)) return true;
+    if (std::any_of(blocks.begin(), blocks.end(), offerBlock)) return true;
     if (!std::prev_permutation(blocked.order.begin(), blocked.order.end())) return false;
   }
   for (const Name in : {kRegister, kLane, kWarp}) {
     blocked.order = orderOfBases(basesOf(layout, in), empty.rank());
-    if (offerBlockedInOrder(layout, empty, blocked, offer)) return true;
+    if (std::any_of(blocks.begin(), blocks.end(), offerBlock)) return true;
   }
   return false;
 }
