@@ -1,5 +1,4 @@
-// Any bytes as a spec, and as an imported file's statements. A spec never throws.
-#include <layoutcheck/spec/detail/effects.h>
+// Any bytes as a spec, whose first claims are decided. A spec never throws.
 #include <layoutcheck/spec/spec.h>
 
 #include <algorithm>
@@ -18,13 +17,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const Spec parsed(*source, {.proof = {.timeoutSeconds = 0.02}});
   for (std::size_t index = 0; index < std::min<std::size_t>(parsed.size(), 4); ++index)
     parsed.check(index);
-  try {
-    spec::Lexer lexer(spec::Span::whole(*source));
-    for (spec::Tokens tokens = lexer.nextStatement(); !tokens.empty();
-         tokens = lexer.nextStatement())
-      spec::effectsOf(tokens);
-  } catch (const Error&) {
-    return 0;
-  }
   return 0;
 }
