@@ -29,7 +29,7 @@ inline bool contains(const std::string& text, const std::string& part) {
 
 /// What `action` throws, or "" if it returns.
 template <class Action>
-std::string errorOf(Action action) {
+std::string errorOf(const Action& action) {
   try {
     action();
   } catch (const std::exception& error) {

@@ -14,7 +14,7 @@ void runOnHopper(const std::vector<GemmCase>& cases, int repeats = 0) {
   std::unique_ptr<Device> device;
   try {
     device = openCudaDevice();
-  } catch (const DeviceUnavailable&) {
+  } catch (const DeviceUnavailable&) {  // NOLINT(bugprone-empty-catch): skipped below
   }
   if (!device || device->info().arch != "sm_90") {
     std::cout << "skipped: needs a Hopper GPU\n";

@@ -17,6 +17,7 @@ namespace layoutcheck::testing {
 
 /// Calls skip() if it is not installed.
 inline bool hasCvc5() {
+  // NOLINTNEXTLINE(bugprone-command-processor): a fixed command
   if (std::system("command -v cvc5 > /dev/null") == 0) return true;
   skip("cvc5");
   return false;
@@ -26,6 +27,7 @@ inline bool hasCvc5() {
 inline std::string cvc5Answer(const std::string& query) {
   const auto path = std::filesystem::temp_directory_path() /
                     ("layout-check-" + std::to_string(getpid()) + ".out");
+  // NOLINTNEXTLINE(bugprone-command-processor): only our own file is named
   FILE* solver = popen(("cvc5 --lang smt2 > '" + path.string() + "' 2>&1").c_str(), "w");
   REQUIRE(solver != nullptr);
   std::istringstream lines(query);

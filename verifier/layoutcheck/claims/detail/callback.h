@@ -15,6 +15,7 @@ class Callback<Result(Arguments...)> {
  public:
   template <class Callable>
   Callback(const Callable& callable)
+      // NOLINTNEXTLINE(performance-unnecessary-value-param): they are forwarded
       : callable_(&callable), invoke_([](const void* target, Arguments... arguments) -> Result {
           return (*static_cast<const Callable*>(target))(std::forward<Arguments>(arguments)...);
         }) {}
