@@ -194,6 +194,10 @@ struct Line {
 };
 
 struct Body {
+  int lanes = 32;  ///< of a warp: 32 or 64
+  /// Whether lanes that run an instruction together also finish it together, as on AMD's waves.
+  bool lockstep = false;
+
   std::vector<Instruction> instructions;  ///< The last one is an Exit.
   std::vector<Register> operands;
   Register registers = 0;

@@ -2,7 +2,7 @@
 
 namespace layoutcheck::program {
 
-Fragment makeFragment(int bits, int lines, int length, int slotCount,
+Fragment makeFragment(int bits, int lines, int length, int lanes, int slotCount,
                       const std::function<Cell(int, int)>& cellOf) {
   Fragment fragment{.bits = bits,
                     .lines = lines,
@@ -11,7 +11,7 @@ Fragment makeFragment(int bits, int lines, int length, int slotCount,
                     .slots = std::vector<Slot>(lines * length),
                     .wholeWords = bits <= 32};
   for (int slot = slotCount - 1; slot >= 0; --slot)
-    for (int lane = kLanes - 1; lane >= 0; --lane) {
+    for (int lane = lanes - 1; lane >= 0; --lane) {
       const Cell cell = cellOf(lane, slot);
       if (cell.row < 0) continue;
       fragment.slots.at(cell.row * length + cell.column) = {

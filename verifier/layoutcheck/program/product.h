@@ -11,8 +11,6 @@
 
 namespace layoutcheck::program {
 
-inline constexpr int kLanes = 32;
-
 /// Where an element lies among an operand's registers.
 struct Slot {
   std::uint8_t lane = 0;
@@ -37,7 +35,7 @@ struct Fragment {
 
 /// `cellOf(lane, slot)` gives the line as its row, and the place in that line as its column. Of
 /// several copies, the one in the first slot counts. A negative row marks a slot that is not read.
-Fragment makeFragment(int bits, int lines, int length, int slotCount,
+Fragment makeFragment(int bits, int lines, int length, int lanes, int slotCount,
                       const std::function<Cell(int, int)>& cellOf);
 
 /// The inputs of its instruction are A, B and C, the metadata if it is sparse, and then a predicate

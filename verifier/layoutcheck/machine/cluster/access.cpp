@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -252,6 +252,20 @@ void Access::remarkOnUnfencedRead() {
   });
 }
 
+void Access::remarkOnLockstep() const {
+  if (!accessor_.inLockstep) return;
+  const std::uint32_t earlier = cluster_.history[accessor_.inLockstep.event].pc;
+  if (std::min(cluster_.body.instructions[earlier].ordering, step_.instruction.ordering) !=
+      program::Ordering::Weak)
+    return;
+  cluster_.remark(step_.pc, [&] {
+    return fmt::format(
+        "only lockstep orders the access {} after another lane's {}. With no wave barrier between "
+        "them, a backend may swap the two",
+        step_.where(), describeSite(cluster_.siteAt(earlier)));
+  });
+}
+
 void Access::doubtRace(Shadow cell, std::span<const Value> old, const Value* words) {
   for (std::size_t i = 0; i < old.size(); ++i)
     if (!tensors::agreeOnSamples(cluster_.store, *cluster_.setting.launch.buffers, old[i],
@@ -268,4 +282,4 @@ void Access::reportRace(Mark earlier, std::uint64_t address) const {
   reportCollision(cluster_, accessor_, earlier, address);
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -2,12 +2,12 @@
 // races.
 #pragma once
 
-#include <layoutcheck/machine/cluster/scalars.h>
 #include <layoutcheck/machine/cluster/step.h>
+#include <layoutcheck/machine/values/scalars.h>
 
 #include <cstdint>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 /// An access has a power of two of bytes, up to 32. One of under 4 bytes has one word.
 class Access {
@@ -53,6 +53,8 @@ class Access {
   EventId event();
   /// The block's shared memory is in use until this access is over.
   void keepAlive(int block, int lane);
+  /// After all lanes: tells of an order that only lockstep gave.
+  void remarkOnLockstep() const;
 
  private:
   static constexpr Value kBlank = tensors::undefinedValue(Origins::kUnwrittenMemory);
@@ -120,4 +122,4 @@ constexpr std::uint16_t reductionOf(const program::Operation& operation) {
                                     static_cast<int>(operation.type));
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -4,14 +4,14 @@
 // of a whole block or cluster. One that counts threads must have each arrival follow all those of
 // its last use.
 #include <layoutcheck/machine/cluster/explain.h>
-#include <layoutcheck/machine/cluster/scalars.h>
 #include <layoutcheck/machine/cluster/step.h>
+#include <layoutcheck/machine/values/scalars.h>
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -220,4 +220,4 @@ void checkVisitors(const Cluster& cluster) {
     }
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 inline constexpr int kChunkBytes = 16;
 
@@ -37,4 +37,4 @@ constexpr std::uint64_t swizzled(std::uint64_t address, int swizzleBytes, int fi
                            : address ^ (line * kChunkBytes & (swizzleBytes - kChunkBytes));
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -111,6 +111,21 @@ void Knowledge::reset(const SharedClock& empty) {
   published_ = false;
   own_ = {};
   converged_ = {};
+  meetings_.clear();
+}
+
+void Knowledge::meet(LaneMask lanes) {
+  std::erase_if(meetings_, [&](const Meeting& earlier) { return (earlier.lanes & ~lanes) == 0; });
+  // Forgetting one can only raise an alarm.
+  if (meetings_.size() == 2 * kLanes) meetings_.erase(meetings_.begin());
+  meetings_.push_back({lanes, seal()});
+}
+
+LaneMask Knowledge::unmet(const Moment& moment, LaneMask lanes, LaneMask observers) const {
+  if (moment.agent != Agent::Thread || moment.entry != entries_[0]) return lanes;
+  for (const Meeting& meeting : meetings_)
+    if (meeting.time >= moment.time && (observers & ~meeting.lanes) == 0) lanes &= ~meeting.lanes;
+  return lanes;
 }
 
 Stamp Knowledge::own(Sense sense, Agent agent) const {
@@ -271,4 +286,4 @@ void Knowledge::fence(Sense sense, LaneMask lanes) {
   }
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

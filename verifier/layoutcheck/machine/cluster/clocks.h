@@ -21,7 +21,7 @@
 #include <memory>
 #include <vector>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 using Time = std::int32_t;
 /// A time for each lane. If they differ it is negative, and names a row of them.
@@ -169,6 +169,11 @@ class Knowledge {
   /// All lanes of `other`, which may be this, have run a collective instruction with ours.
   void converge(Knowledge& other) { converged_[other.warp_ - leader_] = other.seal(); }
 
+  /// In lockstep: these lanes stand at one instruction, so each is past all that the others did.
+  void meet(LaneMask lanes);
+  /// Those of `lanes` that some of the `observers` have not met since that moment of this warp.
+  LaneMask unmet(const Moment& moment, LaneMask lanes, LaneMask observers) const;
+
   void publish(Clock& into, LaneMask lanes, Publication publication);
   /// Publishes that these lanes' copies so far have ended.
   void publishCopies(Clock& into, LaneMask lanes);
@@ -209,6 +214,11 @@ class Knowledge {
   /// senses share the first row.
   std::array<std::array<Stamp, kAgents>, kSenses> own_{};
   std::array<Time, kGroupWarps> converged_{};
+  struct Meeting {
+    LaneMask lanes = 0;
+    Time time = 0;
+  };
+  std::vector<Meeting> meetings_;  ///< oldest first; none lies within a later one
 };
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -9,7 +9,7 @@
 #include <numeric>
 #include <random>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -225,6 +225,7 @@ void Cluster::runStrand(Warp& warp, Strand strand) {
   for (const Strand& other : warp.strands)
     if (other.pc > pc) meeting = std::min(meeting, other.pc);
   const int threads = std::popcount(lanes);
+  if (body.lockstep) warp.knowledge.meet(lanes);
 
   for (std::uint32_t line = ~std::uint32_t{0}; pc < meeting; ++pc) {
     const program::Instruction& instruction = body.instructions[pc];
@@ -241,6 +242,7 @@ void Cluster::runStrand(Warp& warp, Strand strand) {
     if (isPure(instruction.action)) {
       compute(step);
     } else {
+      if (body.lockstep) warp.knowledge.meet(lanes);
       const std::size_t others = warp.strands.size();
       const LaneMask blocked = perform(step);
       if (blocked == 0 && others == 0 && lanes == warp.live && warp.held == 0) continue;
@@ -256,4 +258,4 @@ void Cluster::remark(std::uint32_t pc, const std::function<std::string()>& messa
   if (!remarks.contains(pc)) remarks[pc] = {sentence(message()), siteAt(pc)};
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -10,10 +10,10 @@
 #include <layoutcheck/machine/cluster/costs.h>
 #include <layoutcheck/machine/cluster/history.h>
 #include <layoutcheck/machine/cluster/memory.h>
-#include <layoutcheck/machine/cluster/origins.h>
 #include <layoutcheck/machine/cluster/registers.h>
 #include <layoutcheck/machine/cluster/setting.h>
-#include <layoutcheck/machine/cluster/strips.h>
+#include <layoutcheck/machine/values/origins.h>
+#include <layoutcheck/machine/values/strips.h>
 #include <layoutcheck/program/diamonds.h>
 
 #include <array>
@@ -25,7 +25,7 @@
 #include <unordered_map>
 #include <vector>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 struct Strand {
   std::uint32_t pc = 0;
@@ -207,4 +207,4 @@ struct Cluster {
   std::int64_t untilCheck_ = 0;  ///< warp instructions
 };
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

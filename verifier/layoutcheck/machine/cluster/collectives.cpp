@@ -1,11 +1,11 @@
 // Shuffles, votes and their like. Each waits for the lanes that it names, unless they have left.
 #include <layoutcheck/machine/cluster/explain.h>
-#include <layoutcheck/machine/cluster/scalars.h>
 #include <layoutcheck/machine/cluster/step.h>
+#include <layoutcheck/machine/values/scalars.h>
 
 #include <fmt/format.h>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -164,4 +164,4 @@ bool gatherMembers(const Step& step, LaneMask members) {
   return true;
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -1,9 +1,9 @@
 // The pure instructions. Rows of integers take loops that a compiler vectorises; all else goes lane
 // by lane, and to the store.
-#include <layoutcheck/machine/cluster/scalars.h>
 #include <layoutcheck/machine/cluster/step.h>
+#include <layoutcheck/machine/values/scalars.h>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -407,4 +407,4 @@ void compute(const Step& step) {
   }
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -181,4 +181,4 @@ void waitForGroups(const Step& step) {
   std::erase_if(groups, [](const Warp::CommittedGroup& group) { return group.lanes == 0; });
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

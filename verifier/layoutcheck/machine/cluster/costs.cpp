@@ -5,7 +5,7 @@
 #include <bit>
 #include <tuple>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -141,4 +141,4 @@ std::vector<AccessCost> Costs::report() const {
   return costs;
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

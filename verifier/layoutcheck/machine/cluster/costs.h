@@ -11,7 +11,7 @@
 #include <map>
 #include <vector>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 class Costs {
  public:
@@ -47,4 +47,4 @@ class Costs {
   std::map<std::pair<std::uint32_t, Space>, Total> totals_;
 };
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

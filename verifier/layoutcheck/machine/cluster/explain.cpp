@@ -7,7 +7,7 @@
 #include <cctype>
 #include <filesystem>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -234,4 +234,4 @@ Fault visitAfterExit(const Cluster& cluster, int block, Mark visit) {
           {cluster.siteAt(event.pc)}};
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

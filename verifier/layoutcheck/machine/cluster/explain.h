@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 /// With a capital and a full stop.
 std::string sentence(const std::string& text);
@@ -45,4 +45,4 @@ Fault visitAfterExit(const Cluster& cluster, int block, Mark visit);
                                   std::uint64_t address);
 [[noreturn]] void reportStandstill(const Cluster& cluster);
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -174,4 +174,4 @@ void reportStandstill(const Cluster& cluster) {
   throw std::move(fault);
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -2,7 +2,7 @@
 // taken, and each register becomes a selection between their results.
 #include <layoutcheck/machine/cluster/step.h>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -158,4 +158,4 @@ std::array<Strand, 3> branch(const Step& step) {
   return {Strand{target, jumping}, {step.pc + 1, step.lanes & ~jumping & ~merged.lanes}, merged};
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

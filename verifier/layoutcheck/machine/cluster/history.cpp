@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -76,7 +76,11 @@ Mark History::unordered(Accessor& accessor, Mark mark) const {
   accessor.lanes = lanes;
   if (knownToAll) accessor.known[mark.event % accessor.known.size()] = mark.event;
   Mark part = mark;
-  return knownToAll || follows(part) ? Mark{} : part;
+  if (knownToAll || follows(part)) return {};
+  if (accessor.observers[0]->unmet(events_[mark.event].moment, part.lanes, accessor.lanes) != 0)
+    return part;
+  accessor.inLockstep = mark;
+  return {};
 }
 
 Mark History::unorderedAmong(Accessor& accessor, std::uint32_t write, std::uint32_t since) const {
@@ -205,4 +209,4 @@ Shadow History::copyOf(const Shadow& cell) {
   return copy;
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -19,7 +19,7 @@
 #include <utility>
 #include <vector>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 /// Never 0.
 using EventId = std::uint32_t;
@@ -66,6 +66,7 @@ struct Accessor {
   bool inShared = true;
   bool wholeWarp = false;  ///< Its event is over for all lanes at once.
   Mark unfencedRead = {};  ///< an ordinary read that an asynchronous write follows
+  Mark inLockstep = {};    ///< another lane's access, which only lockstep orders
 
   // Neighbouring cells mostly have one past, so these spare most of the work.
   std::array<EventId, 16> known = {};  ///< events that all its lanes were seen to follow
@@ -153,4 +154,4 @@ class History {
   std::vector<Mark> covered_;
 };
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

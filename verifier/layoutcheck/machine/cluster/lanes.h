@@ -1,19 +1,31 @@
 // Sets of lanes, and a row of something for each lane.
+//
+// A row has a constant size, so that its loops are vectorised and a warp of 32 lanes does not pay
+// for 64. So this folder and grid/ are compiled once for each width, in a namespace of its own.
 #pragma once
 
-#include <layoutcheck/program/product.h>
 #include <layoutcheck/tensors/value.h>
 
 #include <array>
 #include <bit>
 #include <cstdint>
 
-namespace layoutcheck::machine {
+#ifdef LAYOUTCHECK_WAVE64
+#define LAYOUTCHECK_WIDTH lanes64
+#else
+#define LAYOUTCHECK_WIDTH lanes32
+#endif
 
-using program::kLanes;
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
+
 using tensors::Value;
 
+#ifdef LAYOUTCHECK_WAVE64
+using LaneMask = std::uint64_t;
+#else
 using LaneMask = std::uint32_t;
+#endif
+inline constexpr int kLanes = 8 * sizeof(LaneMask);
 inline constexpr LaneMask kAllLanes = ~LaneMask{0};
 
 template <class T>
@@ -49,4 +61,4 @@ struct LanesOf {
   bool operator==(const LanesOf&) const = default;
 };
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -103,6 +103,7 @@ void load(const Step& step) {
     access.read(lane, addresses[lane], instruction.bytes, words.data());
     for (int i = 0; i < count; ++i) rows[i][lane] = words[i];
   }
+  access.remarkOnLockstep();
   step.cluster.costs.count(step.pc, SharedAccess::Load, instruction.bytes, addresses, step.lanes);
   for (int i = 0; i < count; ++i)
     step.warp.registers.setValues(step.output(i), rows[i], step.lanes);
@@ -117,6 +118,7 @@ void store(const Step& step) {
     for (int i = 0; i < wordsOf(step); ++i) words[i] = (*rows[i])[lane];
     access.write(lane, addresses[lane], step.instruction.bytes, words.data());
   }
+  access.remarkOnLockstep();
   step.cluster.costs.count(step.pc, SharedAccess::Store, step.instruction.bytes, addresses,
                            step.lanes);
 }
@@ -217,4 +219,4 @@ void clearLocal(const Step& step) {
     }
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

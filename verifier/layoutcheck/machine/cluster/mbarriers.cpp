@@ -13,7 +13,7 @@
 
 #include <fmt/format.h>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -383,4 +383,4 @@ void Transaction::complete(std::int64_t bytes) {
   endPhaseIfComplete(step_, *mbarrier_);
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

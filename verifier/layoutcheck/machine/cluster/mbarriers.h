@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 /// A copy that one lane issues, and that counts towards the mbarrier's current phase.
 class Transaction {
@@ -23,4 +23,4 @@ class Transaction {
   Mark mark_;
 };
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

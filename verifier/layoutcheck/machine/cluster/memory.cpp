@@ -1,6 +1,6 @@
 #include <layoutcheck/machine/cluster/memory.h>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -56,4 +56,4 @@ void Memory::refine(Page& page, int bytes) {
   page.cellBits = bits;
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

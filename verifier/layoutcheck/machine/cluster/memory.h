@@ -15,7 +15,7 @@
 #include <span>
 #include <vector>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 inline constexpr int kPageBits = 8;
 inline constexpr int kPageBytes = 1 << kPageBits;
@@ -69,4 +69,4 @@ class Memory {
 
 void fillInitialWords(const Area& area, std::uint64_t page, PageWords& words);
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

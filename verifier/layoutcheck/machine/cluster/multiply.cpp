@@ -7,13 +7,13 @@
 // them has waited for it, it has read all its operands.
 #include <layoutcheck/machine/cluster/explain.h>
 #include <layoutcheck/machine/cluster/products.h>
-#include <layoutcheck/machine/cluster/scalars.h>
+#include <layoutcheck/machine/values/scalars.h>
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -50,7 +50,7 @@ class Multiplication {
     const StripId rows = vectorsOfA();
     const StripId columns = sharedB == nullptr ? vectorsInRegisters(*product_.b, product_.bType,
                                                                     firstB_, tables_.bParts)
-                                               : vectorsOf(*sharedB);
+                                               : vectorsInShared(*sharedB);
     Strips& strips = cluster_.strips;
     if (const TileLists lists = listsOfC(); lists.rows != 0) {
       const StripId longerRows = strips.extend(cluster_.store, lists.rows, rows, product_.k);
@@ -112,9 +112,9 @@ class Multiplication {
     return b.transposed ? transposeLines(cluster_.store, b.read) : b.read;
   }
 
-  StripId vectorsOf(SharedOperand& b) const {
+  StripId vectorsInShared(SharedOperand& b) const {
     if (b.vectors == 0)
-      b.vectors = cluster_.strips.intern(machine::vectorsOf(cluster_.store, b.type, linesOf(b)));
+      b.vectors = cluster_.strips.intern(vectorsOf(cluster_.store, b.type, linesOf(b)));
     return b.vectors;
   }
 
@@ -122,8 +122,8 @@ class Multiplication {
     if (product_.a && !product_.metadata)
       return vectorsInRegisters(*product_.a, product_.aType, 0, tables_.aParts);
     const std::optional<Lines> indices = metadata();
-    return cluster_.strips.intern(machine::vectorsOf(cluster_.store, product_.aType, linesOfA(),
-                                                     indices ? &*indices : nullptr));
+    return cluster_.strips.intern(
+        vectorsOf(cluster_.store, product_.aType, linesOfA(), indices ? &*indices : nullptr));
   }
 
   /// A fragment mostly meets several others, so its registers remember its vectors.
@@ -136,7 +136,7 @@ class Multiplication {
     }
     if (vectors != 0) return vectors;
     vectors = cluster_.strips.intern(
-        machine::vectorsOf(cluster_.store, type, gatherLines(step_, fragment, firstInput)));
+        vectorsOf(cluster_.store, type, gatherLines(step_, fragment, firstInput)));
     for (int i = 0; i < fragment.registers; ++i) {
       Registers::Head& head = registers_.head(step_.input(firstInput + i));
       head.vectors = vectors;
@@ -344,4 +344,4 @@ void checkBusyRegisters(const Step& step) {
   }
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -2,7 +2,7 @@
 
 #include <layoutcheck/machine/cluster/bulk.h>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -118,4 +118,4 @@ Lines transposeLines(tensors::Store& store, const Lines& read) {
   return lines;
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 /// From the step's inputs, starting at `firstInput`.
 Lines gatherLines(const Step& step, const program::Fragment& fragment, int firstInput);
@@ -26,4 +26,4 @@ Lines readMatrix(const Step& step, const SharedMatrix& matrix,
                  std::span<const Knowledge* const> observers);
 Lines transposeLines(tensors::Store& store, const Lines& read);
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

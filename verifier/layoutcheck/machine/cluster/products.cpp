@@ -1,13 +1,13 @@
 #include <layoutcheck/machine/cluster/products.h>
 
-#include <layoutcheck/machine/cluster/scalars.h>
+#include <layoutcheck/machine/values/scalars.h>
 #include <layoutcheck/program/arithmetic.h>
 
 #include <bit>
 #include <cmath>
 #include <limits>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -178,4 +178,4 @@ void addConcreteProducts(tensors::Store& store, bool hidesOpenResults,
   }
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 /// A tile of results, row-major, with the blocks one below the other.
 using Sums = std::vector<tensors::WideValue>;
@@ -27,4 +27,4 @@ void addConcreteProducts(tensors::Store& store, bool hidesOpenResults,
                          const program::Product& product, const Lines& a, const Lines* metadata,
                          const Lines& b, Sums& sums);
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 Registers::Registers(Register count, const Strips& strips, const std::vector<Placement>& placements)
     : heads_(count),
@@ -59,7 +59,7 @@ void Registers::merge(Register target, const Numbers& row, LaneMask lanes) {
   }
   Numbers merged = *numbers(target, head.defined);
   for (int lane = 0; lane < kLanes; ++lane)
-    merged[lane] ^= (merged[lane] ^ row[lane]) & ((lanes & kLaneBits[lane]) != 0 ? kAllLanes : 0);
+    merged[lane] ^= (merged[lane] ^ row[lane]) & ((lanes & kLaneBits[lane]) != 0 ? ~0U : 0);
   numbers_[target] = merged;
   head = {.form = Form::Numbers, .hasNumbers = true, .defined = head.defined | lanes};
 }
@@ -106,4 +106,4 @@ void Registers::copy(Register target, Register source, LaneMask lanes) {
   heads_[target].busyUntil = from.busyUntil;
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -6,15 +6,15 @@
 #pragma once
 
 #include <layoutcheck/machine/cluster/lanes.h>
-#include <layoutcheck/machine/cluster/origins.h>
-#include <layoutcheck/machine/cluster/strips.h>
+#include <layoutcheck/machine/values/origins.h>
+#include <layoutcheck/machine/values/strips.h>
 #include <layoutcheck/program/body.h>
 
 #include <cstdint>
 #include <memory>
 #include <vector>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 using program::Register;
 
@@ -110,4 +110,4 @@ class Registers {
   const std::vector<Placement>& placements_;
 };
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -9,7 +9,7 @@
 #include <cstring>
 #include <map>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -268,4 +268,4 @@ void Setting::tabulateProducts() {
                         partsOf(product.b.get(), product.bType)});
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

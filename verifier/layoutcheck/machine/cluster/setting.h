@@ -13,7 +13,7 @@
 #include <string_view>
 #include <vector>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 using program::Space;
 
@@ -101,4 +101,4 @@ inline constexpr std::array kMapElementTypes = {Scalar::U8,  Scalar::U16, Scalar
 /// The coordinates of an index, x first.
 Extent unflatten(std::int64_t index, const Extent& sizes);
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 const Numbers& Step::resolve(Register source, std::string_view use) const {
   const Values& row = warp.registers.values(source);
@@ -67,4 +67,4 @@ void Step::unknown(const std::string& message) const {
 std::string Step::thread(int lane) const { return describeThread(cluster, warp.number, lane); }
 std::string Step::where() const { return describeSite(cluster.siteAt(pc)); }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

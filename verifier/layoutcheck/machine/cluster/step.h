@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 using program::Action;
 
@@ -69,7 +69,7 @@ std::array<Strand, 3> branch(const Step& step);
 
 // In collectives.cpp.
 LaneMask exchange(const Step& step);
-/// Whether all 32 lanes are here, for an instruction that needs them.
+/// Whether all lanes are here, for an instruction that needs them.
 bool wholeWarpIsHere(const Step& step);
 /// Whether the `members` that are not here are parked at instructions of the same action whose
 /// first input is the same. If so, they are moved past those.
@@ -115,4 +115,4 @@ void multiply(const Step& step);
 /// No asynchronous multiply is still using the instruction's registers.
 void checkBusyRegisters(const Step& step);
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -204,4 +204,4 @@ void acquireMap(const Step& step) {
   }
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

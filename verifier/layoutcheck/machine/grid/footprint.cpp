@@ -1,14 +1,14 @@
 #include <layoutcheck/machine/grid/footprint.h>
 
 #include <layoutcheck/machine/cluster/explain.h>
-#include <layoutcheck/machine/cluster/scalars.h>
+#include <layoutcheck/machine/values/scalars.h>
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_map>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -204,4 +204,4 @@ void collectElements(tensors::Store& store, const Area& area, std::uint64_t page
   });
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -12,7 +12,7 @@
 #include <set>
 #include <vector>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 using Bytes = std::bitset<kPageBytes>;
 /// An area's index, and a page's number in it.
@@ -76,4 +76,4 @@ void collectElements(tensors::Store& store, const Area& area, std::uint64_t page
 /// Those of `bytes` that make up whole elements.
 Bytes wholeElements(const Area& area, const Bytes& bytes);
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -1,14 +1,14 @@
 #include <layoutcheck/machine/grid/ledger.h>
 
 #include <layoutcheck/machine/cluster/explain.h>
-#include <layoutcheck/machine/cluster/scalars.h>
+#include <layoutcheck/machine/values/scalars.h>
 #include <layoutcheck/tensors/agreement.h>
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -219,4 +219,4 @@ std::vector<Value> Ledger::wordsOf(const Area& area) const {
   return all;
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

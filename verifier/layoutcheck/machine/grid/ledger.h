@@ -11,7 +11,7 @@
 #include <memory>
 #include <vector>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 class Ledger {
  public:
@@ -49,4 +49,4 @@ class Ledger {
   std::vector<std::vector<std::unique_ptr<Entry>>> entries_;  ///< by area and page
 };
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

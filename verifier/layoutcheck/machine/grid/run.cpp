@@ -1,8 +1,7 @@
 // Runs a launch's clusters on several workers, and enters them in the ledger in their own order, so
 // that the verdict and its words do not depend on the workers.
-#include <layoutcheck/machine/run.h>
+#include <layoutcheck/machine/grid/run.h>
 
-#include <layoutcheck/machine/cluster/scalars.h>
 #include <layoutcheck/machine/grid/ledger.h>
 #include <layoutcheck/support/parallel.h>
 
@@ -14,7 +13,7 @@
 #include <thread>
 #include <variant>
 
-namespace layoutcheck::machine {
+namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
@@ -182,18 +181,7 @@ class GridRun {
 
 }  // namespace
 
-std::string_view toString(FaultKind kind) {
-  constexpr std::string_view kNames[] = {"race", "out-of-bounds", "misaligned", "uninitialised",
-                                         "deadlock"};
-  return kNames[static_cast<int>(kind)];
-}
-
-tensors::WideValue Results::element(BufferId buffer, std::int64_t offset) const {
-  const int bits = bitsOf((*buffers)[buffer].type);
-  return elementAt(*store, &words.at(buffer)[offset * bits / 32], offset * bits % 32, bits);
-}
-
-Run execute(const Launch& launch, const RunOptions& options) {
+Run runGrid(const Launch& launch, const RunOptions& options) {
   const Setting setting(launch, options);
   for (Watch watch{.allValues = options.keepResults};;) {
     try {
@@ -209,4 +197,4 @@ Run execute(const Launch& launch, const RunOptions& options) {
   }
 }
 
-}  // namespace layoutcheck::machine
+}  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -32,7 +32,7 @@ layoutcheck::Instruction findInCatalog(const CatalogEntry& wanted) {
 Fragment fragmentOf(const layoutcheck::Operand& operand, bool byColumns) {
   const int lines = byColumns ? operand.columns() : std::min(operand.rows(), kWarpgroupRows);
   const int length = byColumns ? operand.rows() : operand.columns();
-  return makeFragment(operand.bits, operand.blocks() * lines, length, operand.slots,
+  return makeFragment(operand.bits, operand.blocks() * lines, length, kLanes, operand.slots,
                       [&](int lane, int slot) -> Cell {
                         const Cell cell = operand.cell(lane, slot);
                         return {.row = cell.block * lines + (byColumns ? cell.column : cell.row),
@@ -52,7 +52,7 @@ Fragment metadataOf(const layoutcheck::Instruction& instruction, int selector) {
     if (field.thread < kLanes)
       cells[2 * field.thread + field.field / fieldsPerRun] = {
           .row = field.row, .column = field.column / columnsPerRun};
-  return makeFragment(16, kWarpgroupRows, sparsity.metadata.columns() / columnsPerRun, 2,
+  return makeFragment(16, kWarpgroupRows, sparsity.metadata.columns() / columnsPerRun, kLanes, 2,
                       [&](int lane, int slot) { return cells[2 * lane + slot]; });
 }
 

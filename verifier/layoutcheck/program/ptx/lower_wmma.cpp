@@ -81,10 +81,11 @@ bool reversesLanes(const Lowering& code) { return code.kernel().target.version <
 
 std::shared_ptr<const Fragment> wmmaFragment(Lowering& code, const WmmaLayout& layout,
                                              Scalar type) {
-  return code.intern(makeFragment(
-      bitsOf(type), layout.lines, layout.length, std::ssize(layout.slots), [&](int lane, int slot) {
-        return layout.cell(reversesLanes(code) ? kLanes - 1 - lane : lane, slot);
-      }));
+  return code.intern(makeFragment(bitsOf(type), layout.lines, layout.length, kLanes,
+                                  std::ssize(layout.slots), [&](int lane, int slot) {
+                                    return layout.cell(
+                                        reversesLanes(code) ? kLanes - 1 - lane : lane, slot);
+                                  }));
 }
 
 /// The addresses of a lane's slots.

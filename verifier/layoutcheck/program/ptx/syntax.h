@@ -14,6 +14,8 @@
 
 namespace layoutcheck::program::ptx {
 
+inline constexpr int kLanes = 32;
+
 struct Operand {
   enum class Kind : std::uint8_t {
     Name,  ///< plus `bits`, as an offset. The sink is the name "_".

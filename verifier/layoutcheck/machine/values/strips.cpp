@@ -1,4 +1,4 @@
-#include <layoutcheck/machine/cluster/strips.h>
+#include <layoutcheck/machine/values/strips.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
-#include <layoutcheck/machine/cluster/scalars.h>
+#include <layoutcheck/machine/values/scalars.h>
 
-#include <layoutcheck/machine/cluster/origins.h>
+#include <layoutcheck/machine/values/origins.h>
 #include <layoutcheck/program/arithmetic.h>
 
 namespace layoutcheck::machine {
