@@ -38,7 +38,9 @@ class Workbench {
   }
   Value load(const Tensor& tensor, std::int64_t offset) {
     const int width = program::bitsOf((*buffers)[tensor.id].type);
-    return store.extract(word(tensor, offset * width / 32), static_cast<int>(offset * width % 32),
+    const auto code =
+        static_cast<tensors::Code>(buffers->firstCode(tensor.id) + offset * width / 16);
+    return store.extract(tensors::pack(code, code + 1), static_cast<int>(offset * width % 16),
                          width);
   }
 

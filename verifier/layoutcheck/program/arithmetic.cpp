@@ -39,6 +39,7 @@ Format formatOf(Scalar type) {
     case Scalar::BF16: return {7, -126, 0x1.fep127, true, 0x7fff};
     case Scalar::F16: return {10, -14, 65504, true, 0x7fff};
     case Scalar::E5M2: return {2, -14, 57344, true, 0x7f};
+    case Scalar::UE4M3:
     case Scalar::E4M3: return {3, -6, 448, false, 0x7f};
     case Scalar::E5M2Fnuz: return {2, -15, 57344, false, 0x80};
     case Scalar::E4M3Fnuz: return {3, -7, 240, false, 0x80};
@@ -98,6 +99,7 @@ double roundDouble(Inexact x, Rounding rounding) {
 }
 
 std::uint64_t roundFloat(Scalar type, Inexact x, Rounding rounding, bool finite, bool flush) {
+  if (type == Scalar::UE4M3) return roundFloat(Scalar::E4M3, x, rounding, finite, flush) & 0x7f;
   const Format format = formatOf(type);
   if (std::isnan(x.value)) return format.nan;
   if (type == Scalar::F64) return std::bit_cast<std::uint64_t>(roundDouble(x, rounding));
@@ -357,7 +359,18 @@ std::optional<std::uint64_t> evaluate(const Operation& operation, std::uint64_t 
 double numberOf(Scalar type, std::uint64_t bits) {
   if (!isFloat(type)) return static_cast<double>(integerOf(type, bits));
   if (type == Scalar::F32) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+  if (type == Scalar::UE4M3) return (bits & 0x80) != 0 ? NAN : decode(ElementType::E4M3, bits);
   return decode(*elementTypeOf(type), bits);
+}
+
+std::vector<double> numbersIn(Scalar type, std::span<const std::uint64_t> words) {
+  const std::size_t width = bitsOf(type);
+  std::vector<double> numbers;
+  for (std::size_t at = 0; at + width <= 32 * words.size(); at += width) {
+    const std::uint64_t next = at % 32 + width > 32 ? words[at / 32 + 1] : 0;
+    numbers.push_back(numberOf(type, (next << 32 | words[at / 32]) >> at % 32 & maskOf(type)));
+  }
+  return numbers;
 }
 
 std::uint64_t roundTo(Scalar type, double number, Rounding rounding) {

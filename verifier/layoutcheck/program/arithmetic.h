@@ -5,6 +5,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <vector>
 
 namespace layoutcheck::program {
 
@@ -15,6 +17,8 @@ std::optional<std::uint64_t> evaluate(const Operation& operation, std::uint64_t 
 
 /// The number that the bits mean. Only a 64-bit integer can be rounded here.
 double numberOf(Scalar type, std::uint64_t bits);
+/// Of the elements that are packed in `words`, each of which holds 32 bits.
+std::vector<double> numbersIn(Scalar type, std::span<const std::uint64_t> words);
 /// The bits of `number`, rounded to the type. An integer type saturates.
 std::uint64_t roundTo(Scalar type, double number, Rounding rounding = Rounding::NearestEven);
 

@@ -8,10 +8,10 @@ namespace layoutcheck::program {
 
 namespace {
 
-constexpr std::array<std::string_view, 24> kScalarNames{
-    "b1",   "u4",       "u8",       "u16",  "u32",  "u64",  "i4",   "i8",
-    "i16",  "i32",      "i64",      "e2m1", "e2m3", "e3m2", "e8m0", "e4m3",
-    "e5m2", "e4m3fnuz", "e5m2fnuz", "f16",  "bf16", "tf32", "f32",  "f64"};
+constexpr std::array<std::string_view, 25> kScalarNames{
+    "b1",       "u4",       "u8",   "u16",  "u32",  "u64",  "i4",    "i8",   "i16",
+    "i32",      "i64",      "e2m1", "e2m3", "e3m2", "e8m0", "ue4m3", "e4m3", "e5m2",
+    "e4m3fnuz", "e5m2fnuz", "f16",  "bf16", "tf32", "f32",  "f64"};
 
 constexpr std::pair<ElementType, Scalar> kCatalogTypes[] = {
     {ElementType::F64, Scalar::F64},

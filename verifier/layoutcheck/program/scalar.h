@@ -12,12 +12,13 @@
 
 namespace layoutcheck::program {
 
-/// Untyped bits count as unsigned. U1 is also the type of a predicate.
+/// Untyped bits count as unsigned. U1 is also the type of a predicate. UE4M3, the scale of NVFP4,
+/// is an E4M3 whose sign bit must be clear.
 enum class Scalar : std::uint8_t {
   // clang-format off
   U1, U4, U8, U16, U32, U64,
   S4, S8, S16, S32, S64,
-  E2M1, E2M3, E3M2, E8M0, E4M3, E5M2, E4M3Fnuz, E5M2Fnuz, F16, BF16, TF32, F32, F64,
+  E2M1, E2M3, E3M2, E8M0, UE4M3, E4M3, E5M2, E4M3Fnuz, E5M2Fnuz, F16, BF16, TF32, F32, F64,
   // clang-format on
 };
 
@@ -25,8 +26,8 @@ constexpr bool isFloat(Scalar type) { return type >= Scalar::E2M1; }
 constexpr bool isSigned(Scalar type) { return type >= Scalar::S4 && type <= Scalar::S64; }
 /// The bits that it takes in a register: 32 for TF32.
 constexpr int bitsOf(Scalar type) {
-  constexpr std::uint8_t kBits[] = {1, 4, 8, 16, 32, 64, 4, 8,  16, 32, 64, 4,
-                                    6, 6, 8, 8,  8,  8,  8, 16, 16, 32, 32, 64};
+  constexpr std::uint8_t kBits[] = {1, 4, 8, 16, 32, 64, 4, 8,  16, 32, 64, 4, 6,
+                                    6, 8, 8, 8,  8,  8,  8, 16, 16, 32, 32, 64};
   return kBits[static_cast<int>(type)];
 }
 

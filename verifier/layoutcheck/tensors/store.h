@@ -22,6 +22,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 namespace layoutcheck::tensors {
 
@@ -83,14 +84,19 @@ class Store {
 
   // Matrix products.
 
-  /// The elements that `words` hold, packed in order of K. An F64 takes two words.
+  /// The elements that `words` hold, packed in order of K. An F64 takes two words, and an element
+  /// of 6 bits may straddle two.
   VectorId vector(Scalar type, std::span<const Value> words);
-  /// The same for as many lines, of equal length, as there are `ids`.
-  void vectors(Scalar type, std::span<const Value> words, std::span<VectorId> ids);
   /// The dense form, twice as long, of a row that is stored sparse. `metadata` has a code for each
-  /// 16 bits: two bits for each stored element in order, or for each pair of 4-bit elements, or
-  /// four bits for each TF32.
+  /// 16 bits: two bits for each stored element in order, or four for each TF32. If it has only one
+  /// bit an element, 4-bit elements go in pairs.
   VectorId sparseVector(Scalar type, std::span<const Value> words, std::span<const Code> metadata);
+  /// The dense form of `vector`, cut into as many equal blocks as there are `scales`, each times
+  /// its scale. A scale is the low bits of its Value, and has at most 16. `vector` has no scales
+  /// yet.
+  VectorId scaledVector(VectorId vector, Scalar scaleType, std::span<const Value> scales);
+  /// Packs elements that lie in a byte each, as `count` bits from bit `at`. Numbers stay numbers.
+  std::vector<Value> withoutPadding(std::span<const Value> words, int at, int count);
   /// `list` and then `vector`. The executor extends a tile of accumulators by rows and by columns
   /// if each of them is an accumulator or 0, and their type is F32 or S32.
   ListId extend(ListId list, VectorId vector);

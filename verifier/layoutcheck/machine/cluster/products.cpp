@@ -95,7 +95,7 @@ std::vector<tensors::VectorId> vectorsOf(tensors::Store& store, Scalar type, con
                                          const Lines* metadata) {
   std::vector<tensors::VectorId> vectors(lines.count);
   if (metadata == nullptr) {
-    store.vectors(type, lines.words, vectors);
+    for (int i = 0; i < lines.count; ++i) vectors[i] = store.vector(type, lines[i]);
     return vectors;
   }
   std::vector<tensors::Code> codes;

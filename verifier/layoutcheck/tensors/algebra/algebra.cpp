@@ -85,7 +85,7 @@ Facts factsOfType(Scalar type) {
   if (!program::isFloat(type)) return {.high = std::ldexp(1, bits) - 1, .integer = true};
   if (type == Scalar::E8M0) return {.low = 0x1p-127, .high = 0x1p127, .nonzero = true};
   const double largest = formatOf(type).largest;
-  return {.low = -largest, .high = largest};
+  return {.low = type == Scalar::UE4M3 ? 0 : -largest, .high = largest};
 }
 
 }  // namespace
@@ -220,6 +220,7 @@ Facts Algebra::factsOf(Term term) const {
 bool Algebra::holds(const Condition& condition) const {
   if (condition.kind == Condition::Finite) return condition.term.isConstant();
   const Facts facts = factsOf(condition.term);
+  if (condition.kind == Condition::Unsigned) return facts.low >= 0;
   return (condition.kind == Condition::NotNegative || facts.nonzero) &&
          (condition.kind == Condition::Nonzero || facts.low >= 0);
 }
@@ -333,9 +334,16 @@ Facts Algebra::factsOfFunction(Form form) const {
       return within(a.low, a.high, a.integer && b.integer, selects && a.nonzero && b.nonzero);
     }
     case FormKind::LowBits: return within(0, std::ldexp(1, int(parameterOf(form))) - 1, true);
-    case FormKind::BitsOf:
-      return within(0, std::ldexp(1, program::bitsOf(Scalar(parameterOf(form)))) - 1, true);
-    case FormKind::FloatOf: facts.partial = true; [[fallthrough]];
+    case FormKind::BitsOf: {
+      const auto type = static_cast<Scalar>(parameterOf(form));
+      const bool finiteScale = type == Scalar::E8M0 && isInput(operands[0].form);
+      return within(0, std::ldexp(1, program::bitsOf(type)) - (finiteScale ? 2 : 1), true);
+    }
+    case FormKind::FloatOf: {
+      const auto type = static_cast<Scalar>(parameterOf(form));
+      facts.partial = facts.partial || !formatOf(type).alwaysFinite;
+      return within(factsOfType(type).low, factsOfType(type).high, false);
+    }
     default: return within(-kHuge, kHuge, kind == FormKind::OpaqueInteger);
   }
 }

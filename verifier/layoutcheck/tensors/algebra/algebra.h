@@ -255,6 +255,8 @@ class Algebra {
   Term logic(std::uint8_t table, Term a, Term b, Term c);
   /// Each bit is bit 2 a + b of `table`, which gives 0 for two zeros and is symmetric.
   Term bitwise(std::uint8_t table, Term a, Term b);
+  /// The float that has these bits, which are unsigned and fit the type.
+  Term floatOf(Term bits, Scalar type);
 
  private:
   /// Sums and maxima up to this long are merged into those that use them. A longer one, such as a
@@ -309,6 +311,9 @@ class Algebra {
   Term floorOfSummand(Term x);
   std::optional<Term> lowBitsByRange(Term x, int bits);
   Term bitwiseWithConstant(std::uint8_t table, Term x, const Integer& constant);
+  std::optional<Term> floatInOneBinade(Term bits, Scalar type);
+  std::optional<Term> floatOfOneBit(Term bits, Scalar type);
+  std::optional<Term> floatOfExponent(Term bits, Scalar type);
 
   const Buffers& buffers_;
   std::vector<Form> firstInputs_;

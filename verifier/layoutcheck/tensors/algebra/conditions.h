@@ -19,7 +19,8 @@ struct Condition {
     Nonzero,
     NotNegative,
     Positive,
-    Finite,  ///< of a float that was made of any bits
+    Finite,    ///< of a float that was made of any bits
+    Unsigned,  ///< of a scale whose sign bit must be clear
   };
   Kind kind = Nonzero;
   Term term;

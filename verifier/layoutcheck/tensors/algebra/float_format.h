@@ -14,6 +14,7 @@ struct FloatFormat {
   int fractionBits = 0;   ///< in a register, so 23 for TF32
   int leastExponent = 0;  ///< of a normal number
   double largest = 0;
+  bool alwaysFinite = false;  ///< No bits mean infinity or NaN.
 
   /// The distance between neighbours near `value`.
   double unitAt(double value) const {
@@ -33,7 +34,7 @@ inline const FloatFormat& formatOf(program::Scalar type) {
       const std::uint64_t largest =
           program::roundTo(each, std::numeric_limits<double>::max(), program::Rounding::TowardZero);
       formats[i] = {fractionBits, 1 - static_cast<int>(one >> fractionBits),
-                    program::numberOf(each, largest)};
+                    program::numberOf(each, largest), program::bitsOf(each) < 8};
     }
     return formats;
   }();

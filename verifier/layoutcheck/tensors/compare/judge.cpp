@@ -71,10 +71,12 @@ std::optional<std::string> Judge::explainRuin(const Suspect& suspect, const std:
 }
 
 std::string Judge::explainUnmet(const Terms& terms, const std::string& element) {
-  constexpr std::string_view kRisks[][2] = {{"divides by", "may be 0"},
-                                            {"takes the root of", "may be negative"},
-                                            {"takes the logarithm of", "may not be positive"},
-                                            {"computes with", "may be infinite or NaN"}};
+  constexpr std::string_view kRisks[][2] = {
+      {"divides by", "may be 0"},
+      {"takes the root of", "may be negative"},
+      {"takes the logarithm of", "may not be positive"},
+      {"computes with", "may be infinite or NaN"},
+      {"takes as an unsigned scale", "may be negative unless its tensor has the type ue4m3"}};
   const std::optional<Condition> unmet = domains_.unmet(terms.needed, terms.assumed);
   if (!unmet) return element + " was not proved equal to the formula.";
   const Condition condition = *unmet;

@@ -158,7 +158,13 @@ void Replay::append(Item item, Elements& elements) {
   const auto stored = [&](int index) {
     return numberOf(type, field(vector.codes, index, program::bitsOf(type)));
   };
-  for (int i = 0; i < vector.size() * (vector.kind == VectorKind::Sparse ? 2 : 1); ++i) {
+  // Nor must it rest on what a device makes of a sign that should be clear.
+  const Scalar scaleType = vector.scaleType == Scalar::UE4M3 ? Scalar::E4M3 : vector.scaleType;
+  const auto scaleAt = [&](int i) {
+    if (vector.scales.count == 0) return 1.0;
+    return numberOf(scaleType, half(vector.scales[i / (vector.denseSize() / vector.scales.count)]));
+  };
+  for (int i = 0; i < vector.denseSize(); ++i) {
     int index = i;
     if (vector.kind == VectorKind::Sparse) {
       const Vector::Choice choice = vector.choiceAt(i);
@@ -167,7 +173,7 @@ void Replay::append(Item item, Elements& elements) {
               : places / 4 == choice.place ? choice.second
                                            : -1;
     }
-    elements.values.push_back(index < 0 ? 0 : stored(index));
+    elements.values.push_back((index < 0 ? 0 : stored(index)) * scaleAt(i));
   }
   patience_.spend(vector.size());
   elements.ends.push_back(static_cast<std::uint32_t>(elements.values.size()));

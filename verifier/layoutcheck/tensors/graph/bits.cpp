@@ -135,6 +135,27 @@ Value Store::insert(Value into, Value field, int at, int count) {
   return packHalves(*graph_, result);
 }
 
+std::vector<Value> Store::withoutPadding(std::span<const Value> words, int at, int count) {
+  std::vector<Value> packed;
+  Halves word;
+  int filled = 0;
+  for (const Value padded : words) {
+    const Halves from = halvesOf(*this, padded);
+    for (int first = at; first < 32; first += 8) {
+      const int fits = std::min(count, 32 - filled);
+      copyBits(word, filled, from, first, fits);
+      filled += fits;
+      if (filled < 32) continue;
+      packed.push_back(packHalves(*graph_, word));
+      word = Halves();
+      filled = count - fits;
+      copyBits(word, 0, from, first + fits, filled);
+    }
+  }
+  if (filled > 0) packed.push_back(packHalves(*graph_, word));
+  return packed;
+}
+
 Value Store::logic(std::uint8_t table, Value a, Value b, Value c) {
   std::array<Code, 2> result{};
   for (int i = 0; i < 2; ++i) {

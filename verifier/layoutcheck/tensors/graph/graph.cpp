@@ -1,4 +1,5 @@
 #include <layoutcheck/support/error.h>
+#include <layoutcheck/support/inline_vector.h>
 #include <layoutcheck/tensors/graph/graph.h>
 
 #include <algorithm>
@@ -25,6 +26,9 @@ struct FieldShape {
 constexpr FieldShape kFieldShapes[] = {{0, 8, false}, {8, 8, false}, {0, 8, true},  {8, 8, true},
                                        {0, 4, false}, {4, 4, false}, {8, 4, false}, {12, 4, false}};
 constexpr int kFieldInputBits = 25;
+
+/// Marks a vector that is stored as another's id, and then its scales.
+constexpr std::uint32_t kScaledTag = 0x8000;
 
 std::uint16_t shifted(std::uint32_t bits, int shift) {
   return static_cast<std::uint16_t>(shift >= 0 ? bits >> shift : bits << -shift);
@@ -224,10 +228,20 @@ VectorId Graph::makeVector(VectorKind kind, Scalar type, std::span<const Code> c
   }
   const auto tag = static_cast<std::uint32_t>(metadataCodes << 16 | static_cast<int>(kind) << 8 |
                                               static_cast<int>(type));
-  const VectorId id = vectors_.intern(codes, tag);
+  return withTaint(vectors_.intern(codes, tag), codes, 0);
+}
+
+VectorId Graph::makeScaled(VectorId unscaled, Scalar scaleType, std::span<const Code> scales) {
+  InlineVector<Code, 8> stored{unscaled};
+  stored.append(scales);
+  const VectorId id =
+      vectors_.intern({stored.data(), stored.size()}, kScaledTag | static_cast<int>(scaleType));
+  return withTaint(id, scales, taintOfItem(unscaled));
+}
+
+VectorId Graph::withTaint(VectorId id, std::span<const Code> codes, Code taint) {
   if (id == vectorTaints_.size()) {
     checkRoom(id);
-    Code taint = 0;
     for (const Code code : codes) taint = worseTaint(taint, taintOfCode(code));
     vectorTaints_.push_back(taint);
   }
@@ -255,6 +269,12 @@ Vector Graph::vector(VectorId id) const {
   }
   const std::uint32_t tag = vectors_.tag(id);
   const std::span<const Code> codes = vectors_[id];
+  if ((tag & kScaledTag) != 0) {
+    Vector scaled = vector(codes[0]);
+    scaled.scales = {codes.data() + 1, static_cast<int>(codes.size()) - 1};
+    scaled.scaleType = static_cast<Scalar>(tag & 0xff);
+    return scaled;
+  }
   const auto metadata = static_cast<int>(tag >> 16),
              stored = static_cast<int>(codes.size()) - metadata;
   return {static_cast<VectorKind>(tag >> 8 & 0xff),

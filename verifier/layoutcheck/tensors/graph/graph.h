@@ -5,6 +5,7 @@
 // mixes, vectors and lists can be tainted.
 #pragma once
 
+#include <layoutcheck/algebra/bits.h>
 #include <layoutcheck/program/scalar.h>
 #include <layoutcheck/tensors/graph/tables.h>
 #include <layoutcheck/tensors/value.h>
@@ -88,9 +89,6 @@ constexpr bool isWholeWord(Value value) {
   return low >= kNodeCodes && low % 2 == 0 && value >> 32 == Value{low} + 1;
 }
 constexpr Value wholeWord(Code low) { return Value{low + 1} << 32 | low; }
-constexpr std::uint64_t lowMask(int bits) {
-  return bits >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << bits) - 1;
-}
 /// Bit i is bit 4 a_i + 2 b_i + c_i of `table`.
 constexpr std::uint64_t logicOf(std::uint8_t table, std::uint64_t a, std::uint64_t b,
                                 std::uint64_t c) {
@@ -169,9 +167,12 @@ struct Vector {
   Scalar type = Scalar::F32;
   Codes codes = {};
   Codes metadata = {};
+  Codes scales = {};  ///< one for each of equal blocks of the dense form, if it is scaled
+  Scalar scaleType = Scalar::E8M0;
 
   /// The elements that are stored.
   int size() const { return codes.count * 16 / program::bitsOf(type); }
+  int denseSize() const { return kind == VectorKind::Sparse ? 2 * size() : size(); }
 
   /// Where an element of the dense form of a Sparse vector may come from.
   struct Choice {
@@ -182,7 +183,8 @@ struct Vector {
   };
   Choice choiceAt(int dense) const {
     if (program::bitsOf(type) == 32) return {dense / 2, -1, dense / 2, dense % 2 * 2};
-    if (program::bitsOf(type) > 4) return {dense / 4 * 2, dense / 4 * 2 + 1, dense / 4, dense % 4};
+    if (program::bitsOf(type) > 4 || 8 * metadata.count >= size())
+      return {dense / 4 * 2, dense / 4 * 2 + 1, dense / 4, dense % 4};
     const int first = dense / 8 * 4 + dense % 2;
     return {first, first + 2, dense / 8, dense / 2 % 4};
   }
@@ -252,6 +254,7 @@ class Graph {
   /// `codes` ends in `metadataCodes` codes of metadata.
   VectorId makeVector(VectorKind kind, Scalar type, std::span<const Code> codes,
                       std::size_t metadataCodes = 0);
+  VectorId makeScaled(VectorId unscaled, Scalar scaleType, std::span<const Code> scales);
   Vector vector(VectorId id) const;
   Code taintOfItem(Item item) const { return item < kEvenVectors ? vectorTaints_[item] : 0; }
 
@@ -289,6 +292,8 @@ class Graph {
     return program::bitsOf(type) > 16 ? wholeWord(code) : Value{kConstantCodes} << 32 | code;
   }
   std::uint32_t addNode(const Node& node);
+  /// Of a vector that was just looked up in `vectors_`.
+  VectorId withTaint(VectorId id, std::span<const Code> codes, Code taint);
   /// A dense vector of inputs in equal steps, as most are. Its id says what it is, so it takes no
   /// memory. 0 if there is no id left for it.
   VectorId evenVector(Scalar type, Code first, Code step, int count);

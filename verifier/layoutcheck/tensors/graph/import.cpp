@@ -47,7 +47,10 @@ class Importer {
       codes_.clear();
       for (const Codes& part : {vector.codes, vector.metadata})
         for (int i = 0; i < part.count; ++i) codes_.push_back(codeOf(part[i]));
-      return to_.makeVector(vector.kind, vector.type, codes_, vector.metadata.count);
+      const VectorId copy = to_.makeVector(vector.kind, vector.type, codes_, vector.metadata.count);
+      codes_.clear();
+      for (int i = 0; i < vector.scales.count; ++i) codes_.push_back(codeOf(vector.scales[i]));
+      return codes_.empty() ? copy : to_.makeScaled(copy, vector.scaleType, codes_);
     });
   }
 

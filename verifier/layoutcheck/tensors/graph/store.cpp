@@ -57,12 +57,6 @@ VectorId Store::vector(Scalar type, std::span<const Value> words) {
   return graph_->makeVector(VectorKind::Dense, type, {codes.data(), codes.size()});
 }
 
-void Store::vectors(Scalar type, std::span<const Value> words, std::span<VectorId> ids) {
-  const std::size_t length = words.size() / ids.size();
-  for (std::size_t i = 0; i < ids.size(); ++i)
-    ids[i] = vector(type, words.subspan(i * length, length));
-}
-
 VectorId Store::sparseVector(Scalar type, std::span<const Value> words,
                              std::span<const Code> metadata) {
   VectorCodes codes;
@@ -70,6 +64,13 @@ VectorId Store::sparseVector(Scalar type, std::span<const Value> words,
   codes.append(metadata);
   return graph_->makeVector(VectorKind::Sparse, type, {codes.data(), codes.size()},
                             metadata.size());
+}
+
+VectorId Store::scaledVector(VectorId vector, Scalar scaleType, std::span<const Value> scales) {
+  VectorCodes codes;
+  for (const Value scale : scales)
+    codes.push_back(half(extract(scale, 0, program::bitsOf(scaleType)), 0));
+  return graph_->makeScaled(vector, scaleType, {codes.data(), codes.size()});
 }
 
 ListId Store::extend(ListId list, VectorId vector) { return graph_->extend(list, vector); }

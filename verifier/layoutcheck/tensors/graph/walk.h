@@ -64,7 +64,7 @@ class Walk {
   void pushItem(Item item) {
     if (item >= kNodeCodes) return pushCode(item);
     const Vector vector = graph_.vector(item);
-    for (const Codes& part : {vector.codes, vector.metadata})
+    for (const Codes& part : {vector.codes, vector.metadata, vector.scales})
       for (int i = 0; i < part.count; ++i) pushCode(part[i]);
   }
   void pushOperands(Part part) {

@@ -122,6 +122,7 @@ Term ValueTerms::readBits(WideValue words, int at, Scalar type) {
 }
 
 Term ValueTerms::fromBits(Bits bits, Scalar type, int selects) {
+  if (type == Scalar::UE4M3) return unsignedScale(fromBits(std::move(bits), Scalar::E4M3, selects));
   if (bits.runs.empty()) return literals_.read(type, bits.ones);
   std::ranges::sort(bits.runs, {}, &Run::to);
   Bits merged{.ones = bits.ones};
@@ -143,7 +144,7 @@ Term ValueTerms::fromBits(Bits bits, Scalar type, int selects) {
   if (const std::optional<Term> chosen = throughSelect(merged, type, selects)) return *chosen;
   if (!isFloat(type)) return integerOfBits(merged, bitsOf(type), program::isSigned(type));
   if (const std::optional<Term> moved = movedFloat(merged, type)) return *moved;
-  return floatOfInteger(integerOfBits(merged, bitsOf(type), false), type);
+  return algebra_.floatOf(integerOfBits(merged, bitsOf(type), false), type);
 }
 
 /// Bits of a choice are a choice of bits, which keeps the types of both sides in view.
@@ -223,6 +224,9 @@ std::optional<Term> ValueTerms::movedFloat(const Bits& bits, Scalar type) {
   if (!fits || magnitude.at > cut || magnitude.at + magnitude.count != bitsOf(source) - 1 ||
       magnitude.to - magnitude.at != to.fractionBits - from.fractionBits)
     return std::nullopt;
+  // Where NaN takes the place of -0, a sign cannot be put on just any magnitude.
+  if (std::isnan(program::numberOf(type, Value{1} << signBit)) && (sign || bits.ones != 0))
+    return std::nullopt;
 
   Term x = originAs(magnitude.origin, source, true);
   if (!algebra_.isBounded(x) && from.leastExponent != to.leastExponent) return kNoNumberTerm;
@@ -292,50 +296,19 @@ Term ValueTerms::originAs(std::uint64_t origin, Scalar type, bool exact) {
 }
 
 Term ValueTerms::reinterpret(Term term, Scalar from, Scalar to, bool exact) {
+  if (to == Scalar::UE4M3) return unsignedScale(reinterpret(term, from, Scalar::E4M3, exact));
+  if (from == Scalar::UE4M3) from = Scalar::E4M3;
   if (isFloat(from)) {
     if (from == to || (isSingle(from) && isSingle(to))) return term;
     term = algebra_.function(FormKind::BitsOf, term, static_cast<std::uint32_t>(from));
   }
-  if (isFloat(to)) return floatOfInteger(algebra_.lowBits(term, bitsOf(to)), to);
+  if (isFloat(to)) return algebra_.floatOf(algebra_.lowBits(term, bitsOf(to)), to);
   return exact ? algebra_.wrap(term, bitsOf(to), program::isSigned(to)) : term;
 }
 
-Term ValueTerms::floatOfInteger(Term bits, Scalar type) {
-  const Facts facts = algebra_.factsOf(bits);
-  if (bitsOf(type) <= 32 && type != Scalar::E8M0 && !facts.unbounded && facts.low >= 0 &&
-      facts.high < 0x1p32) {
-    const Scalar whole = type == Scalar::TF32 ? Scalar::F32 : type;
-    const auto low = static_cast<std::uint64_t>(facts.low),
-               high = static_cast<std::uint64_t>(facts.high);
-    const double first = program::numberOf(whole, low), last = program::numberOf(whole, high);
-    const int fractionBits = formatOf(type).fractionBits;
-    if (low >> fractionBits == high >> fractionBits && std::isfinite(first) &&
-        std::isfinite(last)) {
-      const Term unit = algebra_.exactly(std::copysign(formatOf(type).unitAt(first), first));
-      return algebra_.add(
-          algebra_.exactly(first),
-          algebra_.multiply(unit,
-                            algebra_.subtract(bits, algebra_.exactly(static_cast<double>(low)))));
-    }
-  }
-  // One bit of data among constants gives one of two floats.
-  const Terms summands = algebra_.summandsOf(bits);
-  if (bitsOf(type) <= 32 && !summands.empty() &&
-      (summands.size() == 1 || (summands.size() == 2 && summands[0].isConstant()))) {
-    const Term constant = summands.size() == 2 ? summands[0] : Term{};
-    bool finite = true;
-    const auto line = algebra_.interpolate(summands[summands.size() - 1], [&](Term at) {
-      const double whole =
-          algebra_.numbers.toDouble(algebra_.lowBits(algebra_.add(at, constant), 32).scale);
-      const Term value = algebra_.ofBits(type, static_cast<std::uint64_t>(whole));
-      finite = finite && value.isConstant();
-      return value;
-    });
-    if (line && finite) return *line;
-  }
-  const Term any = algebra_.function(FormKind::FloatOf, bits, static_cast<std::uint32_t>(type));
-  algebra_.require({Condition::Finite, any});
-  return any;
+Term ValueTerms::unsignedScale(Term x) {
+  algebra_.require({Condition::Unsigned, x});
+  return x;
 }
 
 }  // namespace layoutcheck::tensors

@@ -42,8 +42,17 @@ void ValueTerms::appendElements(const Vector& vector, std::vector<Term>& entries
       }
     }
   }
-  if (vector.kind != VectorKind::Sparse) return;
+  if (vector.kind == VectorKind::Sparse) expandSparse(vector, entries);
+  for (int block = 0; block < vector.scales.count; ++block) {
+    const Term scale = read(pack(vector.scales[block]), vector.scaleType);
+    const std::size_t length = vector.denseSize() / vector.scales.count;
+    for (Term& entry : std::span(entries).subspan(start + block * length, length))
+      entry = algebra_.multiply(entry, scale);
+  }
+}
 
+void ValueTerms::expandSparse(const Vector& vector, std::vector<Term>& entries) {
+  const std::size_t start = entries.size() - vector.size();
   const std::vector<Term> stored(entries.begin() + static_cast<std::ptrdiff_t>(start),
                                  entries.end());
   entries.resize(start);
@@ -84,7 +93,9 @@ ValueTerms::Stretch ValueTerms::extended(Stretch before, Item item) const {
   if (item < kNodeCodes) {
     const Vector vector = graph_.vector(item);
     const int width = program::bitsOf(vector.type), codes = std::max(width / 16, 1);
-    if (vector.codes.stored != nullptr || (width != 16 && vector.codes.step != 1)) return {};
+    if (vector.codes.stored != nullptr || vector.scales.count != 0 ||
+        (width != 16 && vector.codes.step != 1))
+      return {};
     next = {vector.codes.first, vector.codes.step * codes,
             static_cast<std::uint32_t>(vector.codes.count / codes), vector.type};
   }

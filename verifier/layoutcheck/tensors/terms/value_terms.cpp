@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <layoutcheck/support/error.h>
 #include <layoutcheck/tensors/terms/value_terms.h>
 
@@ -17,6 +18,12 @@ bool isSelect(const Node& node) {
   return node.kind() == NodeKind::Arithmetic && node.opcode() == Opcode::Select;
 }
 
+/// Such a conversion drops the sign, and to E8M0 all digits. That is more than rounding.
+bool makesScale(const Node& node) {
+  return node.opcode() == Opcode::Convert &&
+         (node.type() == Scalar::E8M0 || node.type() == Scalar::UE4M3);
+}
+
 /// Whether it only adds and multiplies, before any clamp.
 bool addsOrMultiplies(const Node& node) {
   if (node.kind() != NodeKind::Arithmetic) return node.kind() == NodeKind::Dot;
@@ -26,7 +33,8 @@ bool addsOrMultiplies(const Node& node) {
     case Opcode::Multiply:
     case Opcode::MultiplyAdd:
     case Opcode::Negate: return true;
-    case Opcode::Convert: return isFloat(node.type()) && isFloat(node.operation().source);
+    case Opcode::Convert:
+      return isFloat(node.type()) && isFloat(node.operation().source) && !makesScale(node);
     default: return false;
   }
 }
@@ -157,6 +165,14 @@ Term ValueTerms::arithmetic(const Node& node) {
   if (node.opcode() == Opcode::Minimum || node.opcode() == Opcode::Maximum) return extreme(node);
   if (node.opcode() == Opcode::Compare) return compare(node);
   if (node.opcode() == Opcode::Exp2) return exp2At(node.operands[0], operation.source);
+  if (makesScale(node)) {
+    const Term x = read(node.operands[0], operation.source);
+    const Term bits = algebra_.opaque(
+        FormKind::OpaqueInteger, fmt::format("bits_as_{}", program::nameOf(node.type())),
+        static_cast<std::uint8_t>(2 * static_cast<int>(operation.rounding) + operation.finite),
+        {&x, 1});
+    return algebra_.floatOf(algebra_.lowBits(bits, 8), node.type());
+  }
   if (!isFloat(operation.source)) return integerArithmetic(operation, node);
 
   const Term x = read(node.operands[0], operation.source);

@@ -110,6 +110,8 @@ class ValueTerms {
   /// The rows of the Dots from `node` down, and what they add to.
   std::tuple<Row, Row, Value> chainAt(const Node& node);
   void appendElements(const Vector& vector, std::vector<Term>& entries);
+  /// Replaces the stored elements, at the end of `entries`, by the dense form.
+  void expandSparse(const Vector& vector, std::vector<Term>& entries);
   Term elementAt(const Codes& codes, int index, Scalar type);
 
   // Bits, in value_bits.cpp.
@@ -148,7 +150,7 @@ class ValueTerms {
   Scalar typeOf(std::uint64_t origin);
   Term originAs(std::uint64_t origin, Scalar type, bool exact);
   Term reinterpret(Term term, Scalar from, Scalar to, bool exact);
-  Term floatOfInteger(Term bits, Scalar type);
+  Term unsignedScale(Term x);
 
   const Graph& graph_;
   Algebra& algebra_;
