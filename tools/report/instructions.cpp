@@ -55,6 +55,7 @@ std::string whereItLives(const Operand& operand) {
     case Storage::RowAddresses:
       return fmt::format("in shared memory; {} threads each give a row's address",
                          operand.activeThreads);
+    case Storage::TensorMemory: return "in tensor memory";
     case Storage::Registers: break;
   }
   const auto counted = [](int count, std::string_view noun) {

@@ -33,26 +33,33 @@ enum class SharedAccess : std::uint8_t {
   LoadMatrixTransposed,
   StoreMatrix,
   StoreMatrixTransposed,
-  LoadSingle,  ///< AMD's ds_read.
-  LoadPaired,  ///< One of the two reads of AMD's ds_read2, of 4 or 8 bytes.
+  LoadSingle,       ///< AMD's ds_read.
+  LoadPaired,       ///< One of the two reads of AMD's ds_read2, of 4 or 8 bytes.
+  LoadByteMatrix,   ///< ldmatrix.m16n16, which transposes bytes.
+  StoreByteMatrix,  ///< stmatrix.m16n8, which does too.
+  LoadTransposed,   ///< AMD's ds_read_tr and ds_load_tr.
 };
 
 /// "load", "store", "ldmatrix", "ldmatrix.trans", "stmatrix", "stmatrix.trans", "ds_read",
-/// "ds_read2".
+/// "ds_read2", "ldmatrix.trans.b8", "stmatrix.trans.b8".
 std::string_view toString(SharedAccess access);
 /// Throws Error, with a suggestion, for any other name.
 SharedAccess parseSharedAccess(std::string_view name);
 
+constexpr bool isByteMatrix(SharedAccess access) {
+  return access == SharedAccess::LoadByteMatrix || access == SharedAccess::StoreByteMatrix;
+}
 constexpr bool isMatrix(SharedAccess access) {
-  return access >= SharedAccess::LoadMatrix && access <= SharedAccess::StoreMatrixTransposed;
+  return isByteMatrix(access) ||
+         (access >= SharedAccess::LoadMatrix && access <= SharedAccess::StoreMatrixTransposed);
 }
 constexpr bool isTransposed(SharedAccess access) {
-  return access == SharedAccess::LoadMatrixTransposed ||
+  return isByteMatrix(access) || access == SharedAccess::LoadMatrixTransposed ||
          access == SharedAccess::StoreMatrixTransposed;
 }
 constexpr bool isStore(SharedAccess access) {
   return access == SharedAccess::Store || access == SharedAccess::StoreMatrix ||
-         access == SharedAccess::StoreMatrixTransposed;
+         access == SharedAccess::StoreByteMatrix || access == SharedAccess::StoreMatrixTransposed;
 }
 /// The fewest and the most bytes that a lane moves at once. For a matrix access, those of a row.
 constexpr int leastBytes(SharedAccess access) {

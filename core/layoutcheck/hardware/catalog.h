@@ -33,8 +33,9 @@ std::vector<CatalogEntry> findEntries(std::string_view name, std::string_view ar
                                       std::optional<int> lanes = {}, std::string_view variant = {});
 
 /// One of `findEntries`. `lanes` defaults to the target's wave size, `variant` to the one whose
-/// modifiers are zero, and `arch` to the newest that spells the name so. But WMMA's layouts differ
-/// between architectures, so a name that several have needs `arch`.
+/// modifiers are zero, and `arch` to the newest that spells the name so, or for NVIDIA to the first
+/// from sm_90 on. But WMMA's layouts differ between architectures, so a name that several have
+/// needs `arch`.
 Instruction findInstruction(std::string_view name, std::string_view arch = {},
                             std::optional<int> lanes = {}, std::string_view variant = {});
 

@@ -1,6 +1,7 @@
 #include <layoutcheck/hardware/device_rules.h>
 
 #include <layoutcheck/hardware/catalog.h>
+#include <layoutcheck/hardware/detail/families.h>
 #include <layoutcheck/support/error.h>
 
 #include <algorithm>
@@ -18,32 +19,16 @@ int computeCapability(std::string_view arch) {
   return capability;
 }
 
-bool hasDropped(int capability, Family family) {
-  const FamilyTraits& traits = traitsOf(family);
-  return traits.series == Series::Sm && traits.lastVersion && capability > *traits.lastVersion;
-}
-
-/// Whether NVIDIA's architecture `capability` lacks a family that `target` has.
-bool dropsAnyOf(int capability, const Target& target) {
-  return std::ranges::any_of(allFamilies(), [&](const FamilyTraits& traits) {
-    return hasFamily(target, traits.family) && hasDropped(capability, traits.family);
-  });
-}
-
-template <class Predicate>
-Target latestNvidiaTarget(Predicate suits) {
-  Target latest;
-  for (const Target& target : allTargets())
-    if (target.series == Series::Sm && suits(target)) latest = target;
-  return latest;
-}
-
-Target latestNvidiaTarget() {
-  return latestNvidiaTarget([](const Target&) { return true; });
+std::optional<Target> targetNamed(std::string_view arch) {
+  try {
+    return findTarget(arch);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 bool isNewerThanCatalog(std::string_view arch) {
-  return computeCapability(arch) > latestNvidiaTarget().version;
+  return computeCapability(arch) > hardware::kHopper && !targetNamed(arch);
 }
 
 }  // namespace
@@ -54,28 +39,28 @@ bool deviceRuns(std::string_view arch, const Target& target) {
 }
 
 bool deviceRuns(std::string_view arch, const CatalogEntry& entry) {
-  return deviceRuns(arch, entry.target) && !hasDropped(computeCapability(arch), entry.family);
+  return hardware::isArchitectureSpecific(entry) ? targetNamed(arch) == entry.target
+                                                 : deviceRuns(arch, entry.target);
 }
 
 std::optional<Target> targetOfDevice(std::string_view arch) {
-  try {
-    return isNewerThanCatalog(arch) ? latestNvidiaTarget() : findTarget(arch);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return targetNamed(isNewerThanCatalog(arch) ? "sm_90" : arch);
 }
 
 std::vector<CatalogEntry> entriesOfDevice(std::string_view arch) {
   const std::optional<Target> target = targetOfDevice(arch);
   if (!target) return {};
   std::vector<CatalogEntry> entries = catalogEntries(*target);
-  std::erase_if(entries, [capability = computeCapability(arch)](const CatalogEntry& entry) {
-    return hasDropped(capability, entry.family);
-  });
+  if (isNewerThanCatalog(arch)) std::erase_if(entries, hardware::isArchitectureSpecific);
   return entries;
 }
 
 bool deviceHas(std::string_view arch, const Instruction& wanted) {
+  if (hardware::isArchitectureSpecific(wanted)) {
+    const std::vector<Target> targets = targetsWith(wanted.name);
+    return std::ranges::any_of(
+        targets, [own = targetNamed(arch)](const Target& each) { return each == own; });
+  }
   return std::ranges::any_of(entriesOfDevice(arch), [&](const CatalogEntry& entry) {
     if (entry.target.series != wanted.target.series || entry.lanes != wanted.lanes ||
         entry.variant != wanted.variant || entry.aType != wanted.aType ||
@@ -91,17 +76,14 @@ bool deviceHas(std::string_view arch, const Instruction& wanted) {
 }
 
 Target planningTarget(std::string_view arch) {
-  if (!isNewerThanCatalog(arch)) return findTarget(arch);
-  return latestNvidiaTarget(
-      [&](const Target& target) { return !dropsAnyOf(computeCapability(arch), target); });
+  return findTarget(isNewerThanCatalog(arch) ? "sm_89" : arch);
 }
 
 std::string compilerArch(std::string_view arch) {
-  // What the next architecture drops is offered only by the architecture-specific target.
-  for (const Target& target : allTargets())
-    if (target.name == arch && dropsAnyOf(target.version + 1, target))
-      return std::string(arch) + "a";
-  return std::string(arch);
+  const int capability = computeCapability(arch);
+  const bool plain = arch == "sm_" + std::to_string(capability);
+  return std::string(arch) +
+         (plain && capability >= hardware::kHopper && targetNamed(arch) ? "a" : "");
 }
 
 Target usualTarget(Vendor vendor) { return findTarget(vendor == Vendor::Amd ? "gfx942" : "sm_90"); }

@@ -1,8 +1,8 @@
 // Which code a real GPU runs, and which GPU is meant when none is named.
 //
-// `arch` is a driver's name for a device's architecture, which the catalog may lack: "sm_120".
-// There is one rule. An NVIDIA GPU runs what earlier ones do, but for the families whose
-// `lastVersion` it is past. An AMD GPU runs the code of its own architecture.
+// `arch` is a driver's name for a device's architecture, which the catalog may lack: "sm_130".
+// There is one rule. An NVIDIA GPU runs what earlier ones do, but for the instructions that need a
+// target such as sm_90a. An AMD GPU runs the code of its own architecture.
 #pragma once
 
 #include <layoutcheck/hardware/instruction.h>
@@ -21,15 +21,16 @@ bool deviceRuns(std::string_view arch, const Target& target);
 /// Whether it runs code for the entry's target that uses the entry.
 bool deviceRuns(std::string_view arch, const CatalogEntry& entry);
 
-/// The architecture of the catalog that a device has, or for NVIDIA's newer ones the latest.
+/// The architecture of the catalog that a device has, or sm_90 for a later one that it lacks.
 std::optional<Target> targetOfDevice(std::string_view arch);
 /// The entries of `targetOfDevice` that the device has.
 std::vector<CatalogEntry> entriesOfDevice(std::string_view arch);
 /// Whether one of them is this instruction, with the same layouts, under whatever name.
 bool deviceHas(std::string_view arch, const Instruction& wanted);
 
-/// The latest architecture all of whose instructions the device has, so that whatever is planned
-/// for it runs: sm_89 for a GPU after Hopper. Throws Error, with the list, if there is none.
+/// An architecture all of whose instructions the device has, so that whatever is planned
+/// for it runs: sm_89 for a GPU after Hopper that the catalog lacks. Throws Error, with the list,
+/// if there is none.
 Target planningTarget(std::string_view arch);
 
 /// The name under which a compiler offers all of an architecture's families: "sm_90a" for "sm_90".

@@ -20,6 +20,7 @@ namespace {
 enum class Coding : std::uint8_t {
   Ieee,        ///< the top exponent is for infinities and NaNs
   OneNan,      ///< only all ones is NaN
+  NoSign,      ///< the same, and what has the top bit set is no number
   Fnuz,        ///< the bias is one higher, and NaN takes the place of -0
   Finite,      ///< numbers only
   PowerOfTwo,  ///< an exponent and nothing else
@@ -43,7 +44,7 @@ struct NumberFormat {
 };
 
 /// In the order of ElementType.
-constexpr std::array<NumberFormat, 19> kNumberFormats{{
+constexpr std::array<NumberFormat, 20> kNumberFormats{{
     {"f64", 64, Coding::Ieee, 11, 52, "fp64 float64 double"},
     {"f32", 32, Coding::Ieee, 8, 23, "fp32 float32 float"},
     {"tf32", 32, Coding::Ieee, 8, 10, "xf32 tfloat32"},
@@ -64,6 +65,7 @@ constexpr std::array<NumberFormat, 19> kNumberFormats{{
     {"i4", 4, Coding::Signed, 0, 0, "s4 int4 iu4"},
     {"u4", 4, Coding::Unsigned, 0, 0, "ui4 uint4"},
     {"b1", 1, Coding::Unsigned, 0, 0, "i1 int1"},
+    {"ue4m3", 8, Coding::NoSign, 4, 3, ""},
 }};
 
 const NumberFormat& numberFormat(ElementType type) {
@@ -81,6 +83,7 @@ double decodeFloat(const NumberFormat& format, std::uint64_t bits) {
 
   if (format.coding == Coding::Fnuz && negative && magnitude == 0) return kNan;
   if (format.coding == Coding::OneNan && magnitude == allOnes(format.bits - 1)) return kNan;
+  if (format.coding == Coding::NoSign && bits >= allOnes(format.bits - 1)) return kNan;
   double value = 0;
   if (format.coding == Coding::Ieee && exponent == allOnes(format.exponentBits)) {
     value = fraction == 0 ? std::numeric_limits<double>::infinity() : kNan;
@@ -133,6 +136,7 @@ std::string_view ptxTypeName(ElementType type) {
     case ElementType::I32: return "s32";
     case ElementType::I8: return "s8";
     case ElementType::I4: return "s4";
+    case ElementType::E8M0: return "ue8m0";
     default: return typeName(type);
   }
 }

@@ -32,6 +32,7 @@ enum class ElementType : std::uint8_t {
   I4,
   U4,
   B1,
+  UE4M3,  ///< the scales of NVFP4: E4M3 with no sign
 };
 
 /// In the microscaled (MX) formats, this many neighbours along K share a scale.
@@ -43,7 +44,7 @@ bool isFloat(ElementType type);
 
 /// "f16", "e4m3fnuz", "i8".
 std::string_view typeName(ElementType type);
-/// The same, but for signed integers, which PTX calls "s4", "s8" and "s32".
+/// The same, but for signed integers, which PTX calls "s4", "s8" and "s32", and for "ue8m0".
 std::string_view ptxTypeName(ElementType type);
 
 /// Takes our names and those of PTX, AMD, MLIR, Triton, TVM and PyTorch, in any case. AMD's "fp8"

@@ -1,5 +1,7 @@
 #include <layoutcheck/hardware/family.h>
 
+#include <layoutcheck/support/error.h>
+
 #include <array>
 
 namespace layoutcheck {
@@ -11,6 +13,7 @@ constexpr auto kFamilyTraits = std::to_array<FamilyTraits>({
      .name = "wmma",
      .effect = Effect::Multiply,
      .series = Series::Rdna,
+     .lastVersion = 4,
      .variableLanes = true,
      .variesByTarget = true},
     {.family = Family::Dot, .name = "dot", .effect = Effect::Multiply},
@@ -47,19 +50,14 @@ constexpr auto kFamilyTraits = std::to_array<FamilyTraits>({
      .lastVersion = 90},
 });
 
-constexpr bool followsEnumeration() {
-  for (std::size_t row = 0; row < kFamilyTraits.size(); ++row)
-    if (static_cast<std::size_t>(kFamilyTraits[row].family) != row) return false;
-  return true;
-}
-static_assert(followsEnumeration(), "a family's row is found by its number");
-
 }  // namespace
 
 std::span<const FamilyTraits> allFamilies() { return kFamilyTraits; }
 
 const FamilyTraits& traitsOf(Family family) {
-  return kFamilyTraits.at(static_cast<std::size_t>(family));
+  for (const FamilyTraits& traits : kFamilyTraits)
+    if (traits.family == family) return traits;
+  throw Error("a family of the catalog has no traits");
 }
 
 bool hasFamily(const Target& target, Family family) {

@@ -25,15 +25,23 @@ enum class Family : std::uint8_t {
   Ldmatrix,
   Stmatrix,
   Movmatrix,
-  SharedAtom,  ///< a tile of shared memory as wgmma reads it
+  SharedAtom,       ///< a tile of shared memory as wgmma and tcgen05 read it
+  TensorMma,        ///< tcgen05.mma, with .sp and .ws
+  TensorLoad,       ///< tcgen05.ld
+  TensorStore,      ///< tcgen05.st
+  TensorCopy,       ///< tcgen05.cp
+  DsTranspose,      ///< AMD's transposing loads from LDS
+  GlobalTranspose,  ///< and from global memory
+  LoadToLds,        ///< AMD's loads from global memory straight into LDS
 };
 
 enum class Effect : std::uint8_t {
   None,      ///< a layout that other instructions read
   Multiply,  ///< D = A * B + C
-  Load,      ///< from shared memory to registers
-  Store,     ///< from registers to shared memory
+  Load,      ///< from memory to registers
+  Store,     ///< from registers to memory
   Move,      ///< between the registers of a warp
+  Copy,      ///< from one memory to another
 };
 
 struct FamilyTraits {
@@ -56,6 +64,8 @@ struct FamilyTraits {
   bool variableLanes = false;
   /// Architectures give one name to different layouts.
   bool variesByTarget = false;
+  /// Some of its operands lie in tensor memory. A product has none in registers.
+  bool usesTensorMemory = false;
 };
 
 /// In the order of the enumeration, which is the catalog's.

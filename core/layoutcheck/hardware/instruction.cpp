@@ -21,11 +21,25 @@ CopyOperands copyOperandsOf(const CatalogEntry& entry) {
     case Effect::Load: return {.source = "memory", .destination = "R"};
     case Effect::Store: return {.source = "R", .destination = "memory"};
     case Effect::Move: return {.source = "A", .destination = "D"};
+    case Effect::Copy: return {.source = "memory", .destination = "destination"};
     default: throw Error(entry.name + " is no copy");
   }
 }
 
+constexpr std::array<std::string_view, 8> kKindNames{"",   "f16",      "tf32", "f8f6f4",
+                                                     "i8", "mxf8f6f4", "mxf4", "mxf4nvf4"};
+
 }  // namespace
+
+std::string_view kindName(ProductKind kind) {
+  return kKindNames.at(static_cast<std::size_t>(kind));
+}
+
+std::optional<ProductKind> findProductKind(std::string_view name) {
+  for (std::size_t i = 1; i < kKindNames.size(); ++i)
+    if (kKindNames[i] == name) return static_cast<ProductKind>(i);
+  return std::nullopt;
+}
 
 std::string_view evidenceName(Evidence evidence) {
   constexpr std::array<std::string_view, 3> kNames{"manual", "vendor table", "measured"};

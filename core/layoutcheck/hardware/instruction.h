@@ -16,6 +16,37 @@ namespace layoutcheck {
 /// What stands for the product of two elements. One-bit AND is plain multiplication.
 enum class Product : std::uint8_t { Multiply, Xor };
 
+/// PTX's `.kind`: the formats that a product of Blackwell may mix, and how it packs them.
+enum class ProductKind : std::uint8_t { None, F16, TF32, F8F6F4, I8, MXF8F6F4, MXF4, MXF4NVF4 };
+
+/// "mxf4nvf4", as after ".kind::".
+std::string_view kindName(ProductKind kind);
+std::optional<ProductKind> findProductKind(std::string_view name);
+
+/// The lanes and bits of tensor memory that one step of tcgen05.ld, st or cp moves.
+enum class TensorShape : std::uint8_t {
+  None,
+  Access32x32b,
+  Access16x64b,
+  Access16x128b,
+  Access16x256b,
+  Access16x32bx2,
+  Copy128x256b,
+  Copy128x128b,
+  Copy64x128bWarps02,  ///< .warpx2::02_13
+  Copy64x128bWarps01,  ///< .warpx2::01_23
+  Copy32x128b,         ///< .warpx4
+  Copy4x256b,
+};
+
+/// Which bytes of a word hold an instruction's scales, and for `mma` which lanes of each four.
+struct ScaleSelector {
+  int byte = 0;    ///< the first
+  int thread = 0;  ///< A's pair of lanes, or B's lane
+
+  bool operator==(const ScaleSelector&) const = default;
+};
+
 /// A line of the catalog: all about an instruction but its layouts, and so cheap to list.
 struct CatalogEntry {
   std::string name;     ///< "v_mfma_f32_16x16x16_f16", "mma.m16n8k16.f32.f16.f16.f32"
@@ -38,10 +69,22 @@ struct CatalogEntry {
   Product product = Product::Multiply;
 
   bool sparse = false;
-  bool scaled = false;        ///< takes an E8M0 scale for each 32 elements along K
+  bool scaled = false;        ///< takes a `scaleType` for each `elementsPerScale` of the dense K
   bool mixedFormats = false;  ///< f8f6f4: the CBSZ and BLGP modifiers choose A's and B's format
   bool transposed = false;    ///< a copy's .trans; an atom that is MN-major, not K-major
   int swizzleBytes = 0;       ///< of an atom: 0, 32, 64 or 128
+
+  ElementType scaleType = ElementType::E8M0;
+  int elementsPerScale = kElementsPerScale;
+  ProductKind kind = ProductKind::None;
+  int ctas = 1;                   ///< tcgen05's .cta_group
+  bool weightStationary = false;  ///< tcgen05.mma.ws
+  int swizzleUnitBytes = 16;      ///< what an atom's swizzle keeps together: 16, or 32
+  /// A copy reads elements of this width, 6 or 4, sixteen to each 16 bytes, and widens them to
+  /// bytes.
+  int packedBits = 0;
+  TensorShape tensorShape = TensorShape::None;
+  int repeats = 1;  ///< of `tensorShape` along the columns: the .num of tcgen05.ld and st
 
   /// Whether it computes D = A * B + C, as opposed to moving data.
   bool multiplies() const { return traits().effect == Effect::Multiply; }
@@ -50,6 +93,7 @@ struct CatalogEntry {
   /// Whether B lies in shared memory, and A may. Otherwise both are in registers.
   bool readsDescriptors() const { return traits().readsDescriptors; }
   bool isAsynchronous() const { return traits().asynchronous; }
+  bool usesTensorMemory() const { return traits().usesTensorMemory; }
   const FamilyTraits& traits() const { return traitsOf(family); }
   /// Tells the entry from all others of its target: "v_wmma_f32_16x16x16_f16 (wave64)".
   std::string title() const;
@@ -103,6 +147,8 @@ struct Instruction : CatalogEntry {
   std::string builtin;    ///< AMD: Clang's "__builtin_amdgcn_mfma_f32_16x16x16f16"
   int cbsz = 0;           ///< Modifiers that these layouts assume. All others are zero.
   int blgp = 0;
+  ScaleSelector scaleSelectorA;
+  ScaleSelector scaleSelectorB;
   Provenance provenance;
 
   /// By name, "metadata" (or "index") included. Throws Error, naming the operands that there are.

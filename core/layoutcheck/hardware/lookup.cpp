@@ -1,6 +1,7 @@
 // From the names that users type to catalog entries.
 #include <layoutcheck/hardware/catalog.h>
 
+#include <layoutcheck/hardware/detail/families.h>
 #include <layoutcheck/hardware/detail/spelling.h>
 #include <layoutcheck/support/error.h>
 #include <layoutcheck/support/suggest.h>
@@ -150,6 +151,8 @@ Instruction findInstruction(std::string_view name, std::string_view arch, std::o
   }
   // A target lists its default wave size and variant first.
   for (const CatalogEntry& entry : entries) {
+    // What an H100 has run is described as it is there, and what is newer as on its first GPU.
+    if (best->target.series == Series::Sm && best->target.version >= hardware::kHopper) break;
     if (entry.target != best->target && (entry.name == name || best->name != name)) best = &entry;
   }
   Instruction instruction = makeInstruction(*best);

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include <bit>
+#include <utility>
 
 namespace layoutcheck {
 namespace {
@@ -40,7 +41,91 @@ Cell checkedCell(const Operand& operand, const Coordinates& at) {
           static_cast<int>(at.back())};
 }
 
+bool isChosen(std::int64_t index, std::int64_t count, std::int64_t fixed, std::int64_t first) {
+  return index >= 0 && index < count && (index & fixed) == first;
+}
+
+bool isInside(const Operand& operand, const Cell& cell) {
+  return cell.row < operand.rows() && cell.column < operand.columns();
+}
+
+/// Half of an N of 48 goes to other lanes, so lanes and columns do not have separate bits of it.
+Cell joinParts(const Operand& operand, const Cell& ofThread, const Cell& ofSlot) {
+  return operand.storage == Storage::TensorMemory ? ofThread + ofSlot : ofThread ^ ofSlot;
+}
+
+Cell uncheckedCell(const Operand& operand, std::int64_t thread, std::int64_t slot) {
+  return joinParts(operand, sumOfBases(operand.threadBases, thread),
+                   sumOfBases(operand.slotBases, slot));
+}
+
+Words packedBases(const std::vector<Cell>& bases) {
+  Words words;
+  for (const Cell& basis : bases) words.push_back(packCell(basis));
+  return words;
+}
+
+/// A lane of tensor memory holds an element at most once.
+std::vector<Holder> lanesThatHold(const Operand& operand, const Cell& cell) {
+  const LinearSolver solver(packedBases(operand.slotBases));
+  std::vector<Holder> all;
+  for (int lane = 0; lane < operand.activeThreads; ++lane) {
+    const Cell ofLane = sumOfBases(operand.threadBases, lane);
+    if (ofLane.block > cell.block || ofLane.row > cell.row || ofLane.column > cell.column) continue;
+    const std::optional<Word> found = solver.solve(
+        packCell({cell.block - ofLane.block, cell.row - ofLane.row, cell.column - ofLane.column}));
+    if (!found) continue;
+    const std::int64_t slot = static_cast<std::int64_t>(*found) | operand.first.slot;
+    if (operand.holds(lane, slot)) all.push_back({lane, slot});
+  }
+  return all;
+}
+
+std::vector<Holder> threadsThatHold(const Operand& operand, const Cell& cell) {
+  // With the thread in the high bits, ascending solutions are in the order of their threads.
+  Words columnWords = packedBases(operand.slotBases);
+  for (const Cell& basis : operand.threadBases) columnWords.push_back(packCell(basis));
+  const LinearSolver solver(columnWords);
+  const std::optional<Word> lowest = solver.solve(packCell(cell));
+  if (!lowest) return {};
+
+  const Subspace copies = solver.kernel();
+  const int slotBitCount = static_cast<int>(operand.slotBases.size());
+  std::vector<Holder> all;
+  for (Word copy = 0; copy < Word{1} << copies.dimension(); ++copy) {
+    const Word index = *lowest ^ combine(copies.basis(), copy);
+    const Holder holder{static_cast<std::int64_t>(index >> slotBitCount),
+                        static_cast<std::int64_t>(index & lowMask(slotBitCount))};
+    if (operand.holds(holder.thread, holder.slot)) all.push_back(holder);
+  }
+  return all;
+}
+
 }  // namespace
+
+bool Operand::holds(std::int64_t thread, std::int64_t slot) const {
+  return isChosen(thread, activeThreads, fixed.thread, first.thread) &&
+         isChosen(slot, slots, fixed.slot, first.slot) &&
+         (storage != Storage::TensorMemory || isInside(*this, uncheckedCell(*this, thread, slot)));
+}
+
+bool Operand::isFull() const { return fixed == Holder{} && holds(activeThreads - 1, slots - 1); }
+
+void Operand::forEachSlot(const std::function<void(int, int, const Cell&)>& visit) const {
+  std::vector<std::pair<int, Cell>> ofSlots;
+  for (int slot = 0; slot < slots; ++slot)
+    if (isChosen(slot, slots, fixed.slot, first.slot))
+      ofSlots.emplace_back(slot, sumOfBases(slotBases, slot));
+  const bool full = isFull();
+  for (int thread = 0; thread < activeThreads; ++thread) {
+    if (!isChosen(thread, activeThreads, fixed.thread, first.thread)) continue;
+    const Cell ofThread = sumOfBases(threadBases, thread);
+    for (const auto& [slot, ofSlot] : ofSlots) {
+      const Cell cell = joinParts(*this, ofThread, ofSlot);
+      if (full || isInside(*this, cell)) visit(thread, slot, cell);
+    }
+  }
+}
 
 Cell Operand::cell(std::int64_t thread, std::int64_t slot) const {
   requireThreads(*this);
@@ -51,7 +136,11 @@ Cell Operand::cell(std::int64_t thread, std::int64_t slot) const {
   if (slot < 0 || slot >= slots) {
     throw Error(fmt::format("{} has no slot {}: it has slots 0 to {}", name, slot, slots - 1));
   }
-  return sumOfBases(threadBases, thread) ^ sumOfBases(slotBases, slot);
+  if (!holds(thread, slot)) {
+    throw Error(fmt::format("slot {} of {} {} holds nothing of {}", slot,
+                            storage == Storage::TensorMemory ? "lane" : "thread", thread, name));
+  }
+  return uncheckedCell(*this, thread, slot);
 }
 
 Coordinates Operand::element(std::int64_t thread, std::int64_t slot) const {
@@ -69,30 +158,18 @@ Holder Operand::holder(const Coordinates& coordinates) const {
 
 std::vector<Holder> Operand::holders(const Coordinates& coordinates) const {
   requireThreads(*this);
-  // With the thread in the high bits, ascending solutions are in the order of their threads.
-  Words columnWords;
-  for (const Cell& basis : slotBases) columnWords.push_back(packCell(basis));
-  for (const Cell& basis : threadBases) columnWords.push_back(packCell(basis));
-  const LinearSolver solver(columnWords);
-  const std::optional<Word> lowest = solver.solve(packCell(checkedCell(*this, coordinates)));
-  if (!lowest) {
+  const Cell wanted = checkedCell(*this, coordinates);
+  std::vector<Holder> all = storage == Storage::TensorMemory ? lanesThatHold(*this, wanted)
+                                                             : threadsThatHold(*this, wanted);
+  if (all.empty()) {
     throw Error(fmt::format("no slot of {} is for element {}: a pair goes by its first element",
                             name, toString(coordinates)));
-  }
-
-  const Subspace copies = solver.kernel();
-  const int slotBitCount = static_cast<int>(slotBases.size());
-  std::vector<Holder> all;
-  for (Word copy = 0; copy < Word{1} << copies.dimension(); ++copy) {
-    const Word index = *lowest ^ combine(copies.basis(), copy);
-    all.push_back({static_cast<std::int64_t>(index >> slotBitCount),
-                   static_cast<std::int64_t>(index & lowMask(slotBitCount))});
   }
   return all;
 }
 
 std::optional<Layout> Operand::layout() const {
-  if (!isPowerOfTwo(slots)) return std::nullopt;
+  if (!isPowerOfTwo(slots) || !isFull()) return std::nullopt;
   Bases bases{{"register", {}}, {"lane", {}}, {"warp", {}}, {"block", {}}};
   if (storage == Storage::SharedAtom) bases = {{"offset", {}}, {"block", {}}};
   for (const Cell& basis : slotBases) bases[0].second.push_back(coordinates(basis));

@@ -4,6 +4,7 @@
 #include <layoutcheck/hardware/element_type.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,9 @@ struct Cell {
   Cell operator^(const Cell& other) const {
     return {block ^ other.block, row ^ other.row, column ^ other.column};
   }
+  Cell operator+(const Cell& other) const {
+    return {block + other.block, row + other.row, column + other.column};
+  }
   bool operator==(const Cell&) const = default;
 };
 
@@ -27,6 +31,9 @@ enum class Storage : std::uint8_t {
   RowAddresses,  ///< ldmatrix and stmatrix: a thread's slots are the row whose address it gives
   SharedAtom,    ///< one "thread", whose slots are element offsets in shared memory
   Descriptor,    ///< wgmma's B: a descriptor gives the layout, so there are no threads or slots
+  /// A "thread" is a lane of tensor memory, and lanes 128 to 255 are the odd CTA's. Its slots run
+  /// through the 32-bit columns. The thread's and the slot's parts of an element are added.
+  TensorMemory,
 };
 
 /// Which element of a matrix each slot of each thread holds. Slots are in register order.
@@ -52,12 +59,24 @@ struct Operand {
   int lanes = 0;                        ///< threads in a warp
   std::vector<Cell> slotBases;
   std::vector<Cell> threadBases;
+  int firstBit = 0;  ///< of an element in its slot: 2 for an E2M1 that has a byte to itself
+  /// Where only some threads or slots hold elements: those that agree with `first` in the bits of
+  /// `fixed`. Such bits have zero bases.
+  Holder fixed = {};
+  Holder first = {};
 
   int blocks() const { return shape.size() > 2 ? static_cast<int>(shape[0]) : 1; }
   int rows() const { return static_cast<int>(shape[shape.size() - 2]); }
   int columns() const { return static_cast<int>(shape.back()); }
   /// 32-bit registers in each thread.
   int registers() const { return (slots * slotBits + 31) / 32; }
+
+  /// Whether that slot of that thread has an element.
+  bool holds(std::int64_t thread, std::int64_t slot) const;
+  /// Whether each of the `slots` of each of the `activeThreads` has one.
+  bool isFull() const;
+  /// Calls `visit(thread, slot, cell)` for each that has, by thread and then by slot.
+  void forEachSlot(const std::function<void(int, int, const Cell&)>& visit) const;
 
   /// These four throw Error for a thread, slot or element that the operand does not have.
   Cell cell(std::int64_t thread, std::int64_t slot) const;
@@ -72,7 +91,7 @@ struct Operand {
   Coordinates coordinates(const Cell& cell) const;
 
   /// From (register, lane, warp, block), or an atom's (offset, block), to dim0, dim1, ...
-  /// Empty for a descriptor, and where `slots` is no power of two.
+  /// Empty for a descriptor, where `slots` is no power of two, and unless `isFull`.
   std::optional<Layout> layout() const;
 };
 

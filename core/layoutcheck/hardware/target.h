@@ -17,7 +17,7 @@ enum class Series : std::uint8_t { Cdna, Rdna, Sm };
 struct Target {
   std::string_view name;  ///< "gfx942", "sm_90"
   Series series = Series::Sm;
-  int version = 0;      ///< CDNA 1 to 4, RDNA 3 or 4, or the compute capability times ten
+  int version = 0;      ///< CDNA 1 to 4, RDNA 3 to 5 (gfx1250), or the compute capability times ten
   int lanes = 32;       ///< Threads in a warp. RDNA can also run 64.
   int sharedBytes = 0;  ///< the most shared memory (LDS) that one block can have
 

@@ -197,6 +197,13 @@ std::string wrapperBody(const Instruction& instruction, Dialect dialect, Instruc
     case Family::Ldmatrix:
     case Family::Stmatrix:
     case Family::Movmatrix: return ptxCopy(instruction);
+    case Family::TensorMma:
+    case Family::TensorLoad:
+    case Family::TensorStore:
+    case Family::TensorCopy:
+    case Family::DsTranspose:
+    case Family::GlobalTranspose:
+    case Family::LoadToLds:
     case Family::Mfma:
     case Family::Wmma:
     case Family::SharedAtom: break;

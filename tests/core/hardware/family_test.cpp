@@ -131,15 +131,18 @@ TEST_CASE("a GPU after Hopper runs all of Hopper's instructions but wgmma") {
   const Instruction stmatrix = findInstruction("stmatrix.m8n8.x4.b16");
   CHECK(deviceRuns("sm_90", wgmma));
   CHECK(!deviceRuns("sm_89", stmatrix));
-  for (const char* later : {"sm_100", "sm_120"}) {
+  for (const char* later : {"sm_100", "sm_121", "sm_130"}) {
     CHECK(!deviceRuns(later, wgmma));
     CHECK(!deviceHas(later, wgmma));
     CHECK(deviceRuns(later, stmatrix));
     CHECK(deviceHas(later, stmatrix));
-    CHECK(targetOfDevice(later) == findTarget("sm_90"));
-    CHECK(planningTarget(later).name == "sm_89");
-    CHECK(compilerArch(later) == later);
   }
+  CHECK(targetOfDevice("sm_130") == findTarget("sm_90"));
+  CHECK(planningTarget("sm_130").name == "sm_89");
+  CHECK(compilerArch("sm_130") == "sm_130");
+  CHECK(planningTarget("sm_121").name == "sm_120");
+  CHECK(compilerArch("sm_121") == "sm_121a");
+  CHECK(compilerArch("sm_100f") == "sm_100f");
   CHECK(planningTarget("sm_90").name == "sm_90");
   CHECK(planningTarget("sm_87").name == "sm_86");
   CHECK(compilerArch("sm_90") == "sm_90a");

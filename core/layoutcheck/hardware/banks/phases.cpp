@@ -15,9 +15,9 @@
 namespace layoutcheck {
 namespace {
 
-constexpr std::array<std::string_view, 8> kSharedAccessNames = {
-    "load",     "store",          "ldmatrix", "ldmatrix.trans",
-    "stmatrix", "stmatrix.trans", "ds_read",  "ds_read2"};
+constexpr std::array<std::string_view, 10> kSharedAccessNames = {
+    "load",           "store",   "ldmatrix", "ldmatrix.trans",    "stmatrix",
+    "stmatrix.trans", "ds_read", "ds_read2", "ldmatrix.trans.b8", "stmatrix.trans.b8"};
 
 constexpr int kWordBytes = 4;
 constexpr int kUsualBanks = 32;
@@ -113,6 +113,7 @@ SharedAccess parseSharedAccess(std::string_view name) {
 bool supports(const Target& target, SharedAccess access) {
   if (access == SharedAccess::Load || access == SharedAccess::Store) return true;
   if (!isMatrix(access)) return target.vendor() == Vendor::Amd;
+  if (isByteMatrix(access)) return false;
   return hasFamily(target, isStore(access) ? Family::Stmatrix : Family::Ldmatrix);
 }
 

@@ -10,6 +10,10 @@
 /// names (`*_names.cpp`) and their layouts (`*_layouts.cpp`).
 namespace layoutcheck::hardware {
 
+/// Versions of NVIDIA's architectures.
+inline constexpr int kHopper = 90;
+inline constexpr int kBlackwell = 100;
+
 /// The formats of the f8f6f4 instructions, in the order of their CBSZ and BLGP codes.
 inline constexpr std::array kMixedFormats{ElementType::E4M3, ElementType::E5M2, ElementType::E2M3,
                                           ElementType::E3M2, ElementType::E2M1};
@@ -20,6 +24,9 @@ std::vector<CatalogEntry> amdEntries(const Target& target, Family family);
 std::vector<CatalogEntry> nvidiaEntries(const Target& target, Family family);
 /// One thread's 1x4 by 4x1 product.
 CatalogEntry dotEntry(const Target& target, ElementType a, ElementType b);
+
+/// Whether PTX offers it only under a target such as sm_90a, whose code later GPUs do not run.
+bool isArchitectureSpecific(const CatalogEntry& entry);
 
 /// What tools call an instruction. A name that does not exist is empty.
 struct ToolNames {

@@ -195,6 +195,12 @@ std::vector<CatalogEntry> atomEntries(const Target& target) {
 
 }  // namespace
 
+bool isArchitectureSpecific(const CatalogEntry& entry) {
+  return entry.target.series == Series::Sm &&
+         (entry.traits().lastVersion || entry.kind != ProductKind::None ||
+          (!entry.multiplies() && bitWidth(entry.aType) < 16));
+}
+
 std::vector<CatalogEntry> nvidiaEntries(const Target& target, Family family) {
   if (family == Family::Mma) return mmaEntries(target);
   if (family == Family::Wgmma) return wgmmaEntries(target);

@@ -63,15 +63,11 @@ CoordinateTable naturalTable(const Instruction& instruction, MatmulRole role, in
 }  // namespace
 
 std::vector<MatmulSite> operandSites(const Operand& operand) {
-  std::vector<Cell> ofSlot;
-  for (int slot = 0; slot < operand.slots; ++slot) ofSlot.push_back(operand.cell(0, slot));
   std::vector<MatmulSite> sites;
   sites.reserve(operand.activeThreads * operand.slots);
-  for (int thread = 0; thread < operand.activeThreads; ++thread) {
-    const Cell ofThread = operand.cell(thread, 0);
-    for (int slot = 0; slot < operand.slots; ++slot)
-      sites.push_back({thread, slot, ofThread ^ ofSlot[slot]});
-  }
+  operand.forEachSlot([&](int thread, int slot, const Cell& cell) {
+    sites.push_back({thread, slot, cell});
+  });
   return sites;
 }
 
