@@ -27,8 +27,8 @@ struct Fragment {
   int length = 0;
   int registers = 0;
   std::vector<Slot> slots;  ///< of element i of line j at j * length + i
-  /// Whether each 32 bits of a line are one whole register of one lane.
-  bool wholeWords = false;
+  /// Of each 32 bits of each line, if all those are whole registers. Otherwise empty.
+  std::vector<Slot> words = {};
 
   bool operator==(const Fragment&) const = default;
 };
@@ -38,8 +38,17 @@ struct Fragment {
 Fragment makeFragment(int bits, int lines, int length, int lanes, int slotCount,
                       const std::function<Cell(int, int)>& cellOf);
 
-/// The inputs of its instruction are A, B and C, the metadata if it is sparse, and then a predicate
-/// that says whether to add C. An operand in shared memory is a descriptor, in two registers.
+/// The scales of an operand: each line is cut into equal blocks, with one scale each.
+struct BlockScales {
+  Scalar type = Scalar::E8M0;
+  std::shared_ptr<const Fragment> fragment = {};  ///< null if the operand has none
+
+  int registers() const { return fragment ? fragment->registers : 0; }
+};
+
+/// The inputs of its instruction are A, B and C, any metadata, any scales of A and of B, and then a
+/// predicate that says whether to add C. An operand in shared memory is a descriptor, in two
+/// registers. A fragment of bytes may hold a narrower type, with padding.
 struct Product {
   int m = 0;  ///< of one warp
   int n = 0;
@@ -54,6 +63,8 @@ struct Product {
   std::shared_ptr<const Fragment> a, b, c, d;
   /// Null unless A is sparse. Its elements are 16 bits of a row's indices.
   std::shared_ptr<const Fragment> metadata;
+  BlockScales aScales = {};
+  BlockScales bScales = {};
 
   int warps = 1;  ///< that issue it together, stacked along M. With several, it is asynchronous.
   bool aTransposed = false;  ///< MN-major in shared memory

@@ -1,7 +1,4 @@
-// Matrix instructions.
-//
-// The usual one adds to a tile whose rows each have one list and whose columns each have one. It
-// extends those lists, and touches no element. See tensors/value.h and strips.h.
+// Matrix instructions whose results lie in registers.
 //
 // A warpgroup's multiply is one operation of its four warps, as CUTLASS takes it to be: once any of
 // them has waited for it, it has read all its operands.
@@ -20,14 +17,7 @@ namespace {
 using program::Fragment;
 using program::Product;
 
-/// No sum of this many products of bytes can overflow.
-constexpr std::uint32_t kMostUnsaturatedTerms = 0x7fffffff / (255 * 255);
 constexpr std::size_t kRecentSharedOperands = 2;
-
-struct TileLists {
-  StripId rows = 0;
-  StripId columns = 0;
-};
 
 /// One warp's part in a multiply.
 class Multiplication {
@@ -40,28 +30,23 @@ class Multiplication {
         tables_(cluster_.setting.products[step.instruction.immediate]),
         firstB_(product_.aRegisters()),
         firstC_(firstB_ + product_.bRegisters()),
+        firstScale_(firstC_ + product_.c->registers +
+                    (product_.metadata ? product_.metadata->registers : 0)),
         usesC_(step.uniform(step.instruction.inputCount - 1, "whether a product adds") != 0) {}
 
   /// `sharedB` is B, if it lies in shared memory.
   void perform(SharedOperand* sharedB) {
-    const bool concrete = cluster_.setting.options.concrete;
-    if (concrete || product_.aType == Scalar::F64 || product_.countsDifferences)
-      return performByElement(sharedB, concrete);
+    if (!takesVectors(cluster_, product_)) return performByElement(sharedB);
     const StripId rows = vectorsOfA();
-    const StripId columns = sharedB == nullptr ? vectorsInRegisters(*product_.b, product_.bType,
-                                                                    firstB_, tables_.bParts)
-                                               : vectorsInShared(*sharedB);
-    Strips& strips = cluster_.strips;
-    if (const TileLists lists = listsOfC(); lists.rows != 0) {
-      const StripId longerRows = strips.extend(cluster_.store, lists.rows, rows, product_.k);
-      const StripId longerColumns =
-          strips.extend(cluster_.store, lists.columns, columns, product_.k);
+    const StripId columns = sharedB == nullptr ? vectorsOfB() : vectorsInShared(*sharedB);
+    if (const TileLists lists = extendLists(cluster_, product_, listsOfC(), rows, columns);
+        lists.rows != 0) {
       for (int i = 0; i < product_.d->registers; ++i)
-        registers_.setTile(step_.output(i), longerRows, longerColumns, tables_.dPlacements + i);
+        registers_.setTile(step_.output(i), lists.rows, lists.columns, tables_.dPlacements + i);
       return;
     }
     Sums sums = gatherC();
-    addProducts(cluster_.store, product_, strips[rows], strips[columns], sums);
+    addVectors(cluster_, product_, rows, columns, sums);
     scatterD(sums);
   }
 
@@ -85,18 +70,32 @@ class Multiplication {
   std::optional<Lines> metadata() const {
     if (!product_.metadata) return std::nullopt;
     Lines lines = gatherLines(step_, *product_.metadata, firstC_ + product_.c->registers);
-    for (std::size_t half = 0; product_.needsRisingIndices && half < 2 * lines.words.size();
-         ++half) {
-      const tensors::Code code = cluster_.store.half(lines.words[half / 2], half % 2);
-      for (int at = 0; tensors::isConstant(code) && at < 16; at += 4)
-        if ((code >> at & 3) > (code >> (at + 2) & 3))
-          step_.unknown("a pair of indices falls, which PTX leaves undefined for ordered metadata");
-    }
+    if (product_.needsRisingIndices) requireRisingIndices(step_, lines);
     return lines;
   }
 
+  std::optional<Scales> gatherScales(const program::BlockScales& scales, int firstInput) const {
+    if (!scales.fragment) return std::nullopt;
+    return Scales{scales.type, scales.fragment->length,
+                  gatherLines(step_, *scales.fragment, firstInput)};
+  }
+  std::optional<Scales> scalesOfA() const { return gatherScales(product_.aScales, firstScale_); }
+  std::optional<Scales> scalesOfB() const {
+    return gatherScales(product_.bScales, firstScale_ + product_.aScales.registers());
+  }
+
+  Lines gatherElements(const Fragment& fragment, Scalar type, int firstInput) const {
+    Lines lines = gatherLines(step_, fragment, firstInput);
+    return fragment.bits > bitsOf(type) ? withoutPadding(step_, type, lines) : lines;
+  }
+
+  Factor factorA() const {
+    return {product_.aType, linesOfA(), metadata(), product_.a && product_.a->bits == 4,
+            scalesOfA()};
+  }
+
   Lines linesOfA() const {
-    if (product_.a) return gatherLines(step_, *product_.a, 0);
+    if (product_.a) return gatherElements(*product_.a, product_.aType, 0);
     const Knowledge* const observer = &step_.warp.knowledge;
     const Lines read =
         readMatrix(step_,
@@ -113,17 +112,22 @@ class Multiplication {
   }
 
   StripId vectorsInShared(SharedOperand& b) const {
-    if (b.vectors == 0)
-      b.vectors = cluster_.strips.intern(vectorsOf(cluster_.store, b.type, linesOf(b)));
+    if (b.vectors == 0) b.vectors = vectorsOf(cluster_, {b.type, linesOf(b)});
     return b.vectors;
   }
 
   StripId vectorsOfA() {
-    if (product_.a && !product_.metadata)
-      return vectorsInRegisters(*product_.a, product_.aType, 0, tables_.aParts);
-    const std::optional<Lines> indices = metadata();
-    return cluster_.strips.intern(
-        vectorsOf(cluster_.store, product_.aType, linesOfA(), indices ? &*indices : nullptr));
+    if (!product_.a || product_.metadata) return vectorsOf(cluster_, factorA());
+    const StripId vectors = vectorsInRegisters(*product_.a, product_.aType, 0, tables_.aParts);
+    const std::optional<Scales> scales = scalesOfA();
+    return scales ? scaledVectors(cluster_, vectors, *scales) : vectors;
+  }
+
+  StripId vectorsOfB() {
+    const StripId vectors =
+        vectorsInRegisters(*product_.b, product_.bType, firstB_, tables_.bParts);
+    const std::optional<Scales> scales = scalesOfB();
+    return scales ? scaledVectors(cluster_, vectors, *scales) : vectors;
   }
 
   /// A fragment mostly meets several others, so its registers remember its vectors.
@@ -135,8 +139,7 @@ class Multiplication {
       if (head.vectors != vectors || head.part != firstPart + i) vectors = 0;
     }
     if (vectors != 0) return vectors;
-    vectors = cluster_.strips.intern(
-        vectorsOf(cluster_.store, type, gatherLines(step_, fragment, firstInput)));
+    vectors = vectorsOf(cluster_, {type, gatherElements(fragment, type, firstInput)});
     for (int i = 0; i < fragment.registers; ++i) {
       Registers::Head& head = registers_.head(step_.input(firstInput + i));
       head.vectors = vectors;
@@ -147,50 +150,22 @@ class Multiplication {
 
   /// Nothing, unless the lists can be extended.
   TileLists listsOfC() {
-    if (product_.cType != product_.dType || bitsOf(product_.dType) != 32 || product_.blocks > 1 ||
-        product_.negated)
-      return {};
+    if (!keepsLists(product_)) return {};
     const Registers::Head& first = registers_.head(step_.input(firstC_));
-    TileLists lists{first.number, first.columns};
-    for (int i = 0; i < product_.c->registers; ++i) {
-      const Registers::Head& head = registers_.head(step_.input(firstC_ + i));
-      if (usesC_ && head.form == Registers::Form::Tile && head.number == lists.rows &&
-          head.columns == lists.columns && head.placement == tables_.cPlacements + i)
-        continue;
-      lists = findLists();
-      break;
-    }
-    const bool mayOverflow =
-        lists.rows != 0 && product_.saturates &&
-        cluster_.strips.termsOf(lists.rows) > kMostUnsaturatedTerms - product_.k;
-    return mayOverflow ? TileLists{} : lists;
-  }
-
-  TileLists findLists() {
-    Strips& strips = cluster_.strips;
+    bool isTile = usesC_;
     bool zero = true;
     for (int i = 0; usesC_ && i < product_.c->registers; ++i) {
-      const Register source = step_.input(firstC_ + i);
-      zero = zero && registers_.isUniform(source, kAllLanes) && registers_.uniform(source) == 0;
+      const Registers::Head& head = registers_.head(step_.input(firstC_ + i));
+      isTile = isTile && head.form == Registers::Form::Tile && head.number == first.number &&
+               head.columns == first.columns && head.placement == tables_.cPlacements + i;
+      zero = zero && registers_.isUniform(step_.input(firstC_ + i), kAllLanes) && head.number == 0;
     }
-    if (zero) return {strips.emptyLists(product_.m), strips.emptyLists(product_.n)};
+    if (isTile) return {first.number, first.columns};
+    if (zero) return emptyLists(cluster_, product_);
     if (const Value corner = step_.values(firstC_)[0];
         corner != 0 && !tensors::isAccumulator(corner))
       return {};
-
-    const Sums sums = gatherC();
-    std::vector<std::uint32_t> rows(product_.m);
-    std::vector<std::uint32_t> columns(product_.n);
-    for (int i = 0; i < product_.m; ++i) rows[i] = tensors::listOfA(sums[i * product_.n].low);
-    for (int j = 0; j < product_.n; ++j) columns[j] = tensors::listOfB(sums[j].low);
-    for (int i = 0; i < std::ssize(sums); ++i) {
-      const std::uint32_t row = rows[i / product_.n];
-      const std::uint32_t column = columns[i % product_.n];
-      if (sums[i].low != ((row | column) == 0 ? 0 : tensors::accumulator(row, column))) return {};
-    }
-    if (sums[0].low == 0) return {strips.emptyLists(product_.m), strips.emptyLists(product_.n)};
-    const StripId rowLists = strips.intern(rows);
-    return {rowLists, strips.intern(columns)};
+    return findLists(cluster_, product_, gatherC());
   }
 
   Sums gatherC() const {
@@ -220,17 +195,15 @@ class Multiplication {
     for (int i = 0; i < d.registers; ++i) registers_.setValues(step_.output(i), rows[i], kAllLanes);
   }
 
-  void performByElement(const SharedOperand* sharedB, bool concrete) {
-    const Lines a = linesOfA();
-    const Lines b =
-        sharedB == nullptr ? gatherLines(step_, *product_.b, firstB_) : linesOf(*sharedB);
-    const std::optional<Lines> indices = metadata();
+  void performByElement(const SharedOperand* sharedB) {
+    const Factor a = factorA();
+    const Factor b{.type = product_.bType,
+                   .lines = sharedB == nullptr
+                                ? gatherElements(*product_.b, product_.bType, firstB_)
+                                : linesOf(*sharedB),
+                   .scales = scalesOfB()};
     Sums sums = gatherC();
-    if (product_.aType == Scalar::F64 || product_.countsDifferences)
-      addSpecialProducts(cluster_.store, concrete, product_, a, b, sums);
-    else
-      addConcreteProducts(cluster_.store, cluster_.setting.options.hidesOpenResults, product_, a,
-                          indices ? &*indices : nullptr, b, sums);
+    addElements(cluster_, product_, a, b, sums);
     scatterD(sums);
   }
 
@@ -241,6 +214,7 @@ class Multiplication {
   const ProductTables& tables_;
   int firstB_;
   int firstC_;
+  int firstScale_;
   bool usesC_;
 };
 

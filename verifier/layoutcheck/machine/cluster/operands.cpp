@@ -2,6 +2,8 @@
 
 #include <layoutcheck/machine/cluster/bulk.h>
 
+#include <fmt/format.h>
+
 namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
@@ -54,14 +56,13 @@ Lines gatherLines(const Step& step, const program::Fragment& fragment, int first
   for (int i = 0; i < fragment.registers; ++i) rows[i] = step.values(firstInput + i).data();
   Lines lines{fragment.lines,
               std::vector<Value>(fragment.lines * ((fragment.length * fragment.bits + 31) / 32))};
-  if (fragment.wholeWords && fragment.length * fragment.bits % 32 == 0) {
-    const program::Slot* slot = fragment.slots.data();
-    for (Value& word : lines.words) {
-      word = rows[slot->index][slot->lane];
-      slot += 32 / fragment.bits;
-    }
+  if (!fragment.words.empty()) {
+    std::ranges::transform(fragment.words, lines.words.begin(),
+                           [&](const program::Slot& slot) { return rows[slot.index][slot.lane]; });
     return lines;
   }
+  if (!std::has_single_bit<unsigned>(fragment.bits))
+    step.unknown("this arrangement of 6-bit elements is not modelled");
   tensors::Store& store = step.cluster.store;
   for (int i = 0; i < std::ssize(fragment.slots); ++i) {
     const program::Slot& slot = fragment.slots[i];
@@ -72,6 +73,21 @@ Lines gatherLines(const Step& step, const program::Fragment& fragment, int first
                  elementAt(store, words.data(), slot.bit, fragment.bits));
   }
   return lines;
+}
+
+Lines withoutPadding(const Step& step, Scalar type, const Lines& bytes) {
+  tensors::Store& store = step.cluster.store;
+  const int bits = bitsOf(type);
+  const int at = 6 - bits;
+  const std::uint32_t padding = ~((lowBits(bits) << at) * 0x01010101U);
+  for (const Value word : bytes.words) {
+    // Poison is reported where it reaches an output.
+    if (tensors::isUndefined(store.taintOf(word))) continue;
+    if (operate(store, false, {.opcode = program::Opcode::And}, {word}, {padding}).low != 0)
+      step.unknown(fmt::format(
+          "the bits beside an element of {}, in its byte, are not known to be 0", nameOf(type)));
+  }
+  return {bytes.count, store.withoutPadding(bytes.words, at, bits)};
 }
 
 Lines readMatrix(const Step& step, const SharedMatrix& matrix,

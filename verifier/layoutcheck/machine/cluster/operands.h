@@ -11,6 +11,9 @@ namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 /// From the step's inputs, starting at `firstInput`.
 Lines gatherLines(const Step& step, const program::Fragment& fragment, int firstInput);
 
+/// Packs elements of 4 or 6 bits that lie in a byte each, where they end at bit 5.
+Lines withoutPadding(const Step& step, Scalar type, const Lines& bytes);
+
 /// An operand that a matrix descriptor finds.
 struct SharedMatrix {
   int firstInput = 0;  ///< the descriptor's
