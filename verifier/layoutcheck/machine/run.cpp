@@ -1,7 +1,7 @@
 #include <layoutcheck/machine/run.h>
 
 #include <layoutcheck/machine/grid/run.h>
-#include <layoutcheck/machine/values/scalars.h>
+#include <layoutcheck/machine/scalars.h>
 #include <layoutcheck/program/body.h>
 
 namespace layoutcheck::machine {

@@ -69,6 +69,8 @@ class Comparison final : public Sink {
   bool wants(BufferId buffer) const override;
   std::unique_ptr<SinkWorker> startWorker(Store& store) override;
 
+  /// Whether every element that was taken so far is proved. Any thread may ask.
+  bool holdsSoFar() const;
   /// Once the launch has ended. It is Equal only if every element was seen and proved.
   Finding finding() const;
 

@@ -42,6 +42,9 @@ class Store {
   std::size_t bytesUsed() const;
   /// Copies Values of another store into this one, in place.
   void import(const Store& from, std::span<Value> values);
+  /// The same, but the input code kInputCodes + i stands for `inputs[i]`, a code of this store.
+  /// Throws Undecided if the Values hold a matrix product.
+  void substitute(const Store& from, std::span<const Code> inputs, std::span<Value> values);
   /// What the Values are made of, for the rest of this room.
   const Graph& graph() const { return *graph_; }
 
@@ -73,6 +76,8 @@ class Store {
   Value apply(const Operation& operation, Value a, Value b = 0, Value c = 0);
   /// The same, where an operand or the result has 64 bits. Narrower ones use `low`.
   WideValue applyWide(const Operation& operation, WideValue a, WideValue b = {}, WideValue c = {});
+  /// One of `libraryFunctions()`, of f32s.
+  Value call(std::uint8_t function, Value a, Value b = 0);
 
   /// The bits on the device, if they depend on no input. Asked before an address or a branch is
   /// given up as unknown. The inexact result of an approximate operation is not known, nor is that

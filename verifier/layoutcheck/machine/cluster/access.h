@@ -3,7 +3,7 @@
 #pragma once
 
 #include <layoutcheck/machine/cluster/step.h>
-#include <layoutcheck/machine/values/scalars.h>
+#include <layoutcheck/machine/scalars.h>
 
 #include <cstdint>
 

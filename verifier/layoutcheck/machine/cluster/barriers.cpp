@@ -5,7 +5,7 @@
 // its last use.
 #include <layoutcheck/machine/cluster/explain.h>
 #include <layoutcheck/machine/cluster/step.h>
-#include <layoutcheck/machine/values/scalars.h>
+#include <layoutcheck/machine/scalars.h>
 
 #include <fmt/format.h>
 

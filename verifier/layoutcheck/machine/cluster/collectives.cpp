@@ -1,7 +1,7 @@
 // Shuffles, votes and their like. Each waits for the lanes that it names, unless they have left.
 #include <layoutcheck/machine/cluster/explain.h>
 #include <layoutcheck/machine/cluster/step.h>
-#include <layoutcheck/machine/values/scalars.h>
+#include <layoutcheck/machine/scalars.h>
 
 #include <fmt/format.h>
 

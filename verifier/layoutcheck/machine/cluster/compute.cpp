@@ -1,7 +1,7 @@
 // The pure instructions. Rows of integers take loops that a compiler vectorises; all else goes lane
 // by lane, and to the store.
 #include <layoutcheck/machine/cluster/step.h>
-#include <layoutcheck/machine/values/scalars.h>
+#include <layoutcheck/machine/scalars.h>
 
 namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 

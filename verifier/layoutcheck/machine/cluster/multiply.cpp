@@ -4,7 +4,7 @@
 // them has waited for it, it has read all its operands.
 #include <layoutcheck/machine/cluster/explain.h>
 #include <layoutcheck/machine/cluster/products.h>
-#include <layoutcheck/machine/values/scalars.h>
+#include <layoutcheck/machine/scalars.h>
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #include <layoutcheck/machine/cluster/products.h>
 
-#include <layoutcheck/machine/values/scalars.h>
+#include <layoutcheck/machine/scalars.h>
 #include <layoutcheck/program/arithmetic.h>
 
 #include <bit>

@@ -1,7 +1,7 @@
 #include <layoutcheck/machine/grid/footprint.h>
 
 #include <layoutcheck/machine/cluster/explain.h>
-#include <layoutcheck/machine/values/scalars.h>
+#include <layoutcheck/machine/scalars.h>
 
 #include <fmt/format.h>
 

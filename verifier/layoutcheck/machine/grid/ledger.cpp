@@ -1,7 +1,7 @@
 #include <layoutcheck/machine/grid/ledger.h>
 
 #include <layoutcheck/machine/cluster/explain.h>
-#include <layoutcheck/machine/values/scalars.h>
+#include <layoutcheck/machine/scalars.h>
 #include <layoutcheck/tensors/agreement.h>
 
 #include <fmt/format.h>

@@ -1,4 +1,4 @@
-#include <layoutcheck/machine/values/scalars.h>
+#include <layoutcheck/machine/scalars.h>
 
 #include <layoutcheck/machine/values/origins.h>
 #include <layoutcheck/program/arithmetic.h>

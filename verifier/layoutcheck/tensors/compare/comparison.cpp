@@ -274,6 +274,8 @@ std::unique_ptr<SinkWorker> Comparison::startWorker(Store& store) {
   return std::make_unique<Worker>(*shared_, store);
 }
 
+bool Comparison::holdsSoFar() const { return shared_->worst == Finding::Equal; }
+
 Finding Comparison::finding() const {
   Finding finding = shared_->told;
   if (const auto marked = shared_->elements.find({finding.kind, std::get<1>(shared_->toldRank)});

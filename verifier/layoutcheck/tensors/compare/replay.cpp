@@ -1,6 +1,7 @@
 #include <layoutcheck/program/arithmetic.h>
 #include <layoutcheck/tensors/algebra/float_format.h>
 #include <layoutcheck/tensors/compare/replay.h>
+#include <layoutcheck/tensors/library.h>
 
 #include <algorithm>
 #include <bit>
@@ -88,6 +89,7 @@ std::uint64_t Replay::evaluate(Code code) {
     case NodeKind::HighWord: return operand(a, 64) >> 32;
     case NodeKind::Pair: return operand(a, 32) | operand(b, 32) << 32;
     case NodeKind::Accumulator: return operand(a, 32);
+    case NodeKind::Call: return call(code, node);
     case NodeKind::Dot: break;
   }
   Elements row, column;
@@ -116,6 +118,17 @@ std::uint64_t Replay::arithmetic(Code code, const Node& node) {
   if (!result) overflowed_ = true;
   if (isFloat(operation.type)) noteRange(operation, operands, *result);
   return result.value_or(0);
+}
+
+std::uint64_t Replay::call(Code code, const Node& node) {
+  const double a = numberOf(Scalar::F32, operand(node.operands[0], 32));
+  const double b = numberOf(Scalar::F32, operand(node.operands[1], 32));
+  const double result = libraryFunctions()[node.table()].evaluate(a, b);
+  if (std::isfinite(a) && std::abs(result) > formatOf(Scalar::F32).largest) overflowed_ = true;
+  return program::roundTo(Scalar::F32, result,
+                          shake_ == 0      ? Rounding::NearestEven
+                          : roundsUp(code) ? Rounding::Up
+                                           : Rounding::Down);
 }
 
 void Replay::noteRange(const Operation& operation, const std::array<std::uint64_t, 3>& operands,

@@ -45,6 +45,7 @@ class Replay {
   std::uint64_t operand(Value value, int width);
   std::uint64_t evaluate(Code code);
   std::uint64_t arithmetic(Code code, const Node& node);
+  std::uint64_t call(Code code, const Node& node);
   void noteRange(const Operation& operation, const std::array<std::uint64_t, 3>& operands,
                  std::uint64_t result);
   void append(Item item, Elements& elements);

@@ -33,6 +33,7 @@ enum class NodeKind : std::uint8_t {
   Pair,         ///< the 64 bits b:a, as an operand
   Accumulator,  ///< the accumulator a, as codes
   Dot,          ///< a, plus the product of the vectors b and c
+  Call,         ///< of a and b, to the library function whose number is the `table`
 };
 
 struct Node {

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <layoutcheck/support/error.h>
+#include <layoutcheck/tensors/library.h>
 #include <layoutcheck/tensors/terms/value_terms.h>
 
 #include <algorithm>
@@ -128,6 +129,7 @@ Term ValueTerms::derive(Code code, Scalar type) {
   const Node& node = graph_.node(code);
   const auto [a, b, c] = node.operands;
   if (node.kind() == NodeKind::Dot) return sumAt(node);
+  if (node.kind() == NodeKind::Call) return libraryCall(node.table(), a, b);
   if (node.kind() == NodeKind::Logic) {
     Terms bits;
     for (int i = 0; i < 16; ++i) {
@@ -148,6 +150,14 @@ Term ValueTerms::derive(Code code, Scalar type) {
   if (!operation.saturate) return term;
   return isFloat(node.type()) ? algebra_.minimum(algebra_.maximum(term, {}), kOneTerm)
                               : clamped(term, node.type());
+}
+
+Term ValueTerms::libraryCall(std::uint8_t function, Value a, Value b) {
+  const LibraryFunction& called = libraryFunctions()[function];
+  const std::array operands{read(a, Scalar::F32), read(b, Scalar::F32)};
+  if (called.meaning) return realFunction(algebra_, *called.meaning, operands[0], &literals_);
+  return algebra_.opaque(FormKind::Opaque, called.name, 0,
+                         std::span(operands).first(called.operands));
 }
 
 Term ValueTerms::clamped(Term x, Scalar type) {

@@ -62,6 +62,7 @@ class ValueTerms {
   /// `type` matters only to a Select.
   Term termOf(Code code, Scalar type);
   Term derive(Code code, Scalar type);
+  Term libraryCall(std::uint8_t function, Value a, Value b);
   Term arithmetic(const Node& node);
   Term integerArithmetic(const Operation& operation, const Node& node);
 
