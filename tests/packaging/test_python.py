@@ -46,7 +46,8 @@ def test_the_command_and_the_module(request, run, does_the_main_job, install):
 
 @pytest.fixture(scope="module")
 def with_tools(run, from_git):
-    tools = ("pytest", "numpy", "triton==3.6.0", "mypy", "pre-commit", "check-jsonschema")
+    tools = ["pytest", "pytest-xdist", "numpy", "triton==3.6.0", "mypy"]
+    tools += ["pre-commit", "check-jsonschema"]
     run(from_git / "pip", "install", "--no-compile", *tools)
     return from_git
 

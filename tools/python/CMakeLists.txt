@@ -26,4 +26,6 @@ else()
     cmake_path(GET path FILENAME name)
     file(CREATE_LINK ${path} ${PROJECT_BINARY_DIR}/python/layout_check/${name} SYMBOLIC)
   endforeach()
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/pytest_layout_check
+       ${PROJECT_BINARY_DIR}/python/pytest_layout_check SYMBOLIC)
 endif()

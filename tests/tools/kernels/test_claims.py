@@ -132,3 +132,17 @@ def test_a_file_is_found_as_an_import_is(claims, folder):
 def test_code_that_names_its_parameters_takes_them_by_name(claims):
     (result,) = claims("assert computes(launch('copy.ptx', dict(n=40, y=Y, x=X), 2, 32), Y, X)")
     assert result["verdict"] == "proved"
+
+
+def test_pointers_into_one_buffer(claims):
+    results = claims("""
+        T = tensor("f32", 80, writable=True)
+        assert computes(copy(x=pointer(T, 40), y=T), T, tabulate(80, lambda i: T[40 + i % 40]))
+        assert safe(copy(x=pointer(T, 1), y=T))
+        assert safe(copy(x=pointer(T, 41), y=T))
+        assert safe(copy(x=pointer(T, 81), y=T))
+        assert safe(copy(x=pointer(tensor("e2m1", 800), 1)))
+    """)
+    assert [result.get("fault", result["verdict"]) for result in results] == [
+        *("proved", "race", "out-of-bounds", "error", "error")
+    ]

@@ -35,6 +35,13 @@ def test_names_types_and_divisibility(scale, release):
     assert scale(release=release, type="bf16")["verdict"] == "error"
 
 
+def test_numbers_stand_for_the_names_that_old_releases_lack(scale, cache):
+    (cache / "kernels.py").unlink()
+    numbered = "dict(arg0=X, arg1=Y, arg2=208, arg3=3, arg4=True, arg5=0)"
+    assert scale(numbered, "3.0")["verdict"] == "proved"
+    assert scale(numbered, "3.9")["verdict"] == "error"
+
+
 @pytest.mark.parametrize(
     "old, new, said",
     [

@@ -11,6 +11,7 @@
 The names are those of spec files. A claim reads its functions' source, and never runs them.
 """
 
+from ._capture import capture
 from ._claims import (
     bijective,
     covers,
@@ -29,6 +30,7 @@ from ._files import check, check_text, rules
 from ._formulas import Expression, erf, expand24, rsqrt, sigmoid, softmax, tabulate
 from ._hardware import MfmaChoice, catalog, instruction, select_mfma, warp_partition
 from ._kernels import Access, Run, computes, launch, safe
+from ._launches import Launch
 from ._layouts import (
     amd_mfma,
     amd_rotating_shared,
@@ -52,7 +54,7 @@ from ._native import Error, Instruction, Layout, Undecided, UnknownEncoding, __v
 from ._pictures import Picture, show
 from ._planning import BankReport, Conversion, bank_conflicts, banks, convert, find_swizzle
 from ._results import Report, Result
-from ._tensors import Tensor, TensorMap, output, scalar, tensor, tensor_map
+from ._tensors import Pointer, Tensor, TensorMap, output, pointer, scalar, tensor, tensor_map
 
 __all__ = [
     "Access",
@@ -61,9 +63,11 @@ __all__ = [
     "Error",
     "Expression",
     "Instruction",
+    "Launch",
     "Layout",
     "MfmaChoice",
     "Picture",
+    "Pointer",
     "Report",
     "Result",
     "Run",
@@ -79,6 +83,7 @@ __all__ = [
     "banks",
     "bijective",
     "blocked",
+    "capture",
     "catalog",
     "check",
     "check_text",
@@ -105,6 +110,7 @@ __all__ = [
     "nvmma_shared",
     "output",
     "padded_shared",
+    "pointer",
     "prove",
     "rsqrt",
     "rules",

@@ -3,11 +3,13 @@
 import itertools
 import os
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import Protocol, cast
 
 from . import _native
 from ._callers import unless_dropped
 from ._claims import TIMEOUT, Engine
+from ._deciding import report_on
+from ._launches import Launch
 from ._native import Error
 from ._results import Report
 
@@ -24,7 +26,7 @@ class CompiledKernel(Protocol):
 
 
 def check(
-    *inputs: Path | CompiledKernel,
+    *inputs: Path | CompiledKernel | Launch | Sequence[Launch],
     include: Sequence[Path] | Path = (),
     engine: Engine = "auto",
     timeout: float = TIMEOUT,
@@ -33,13 +35,28 @@ def check(
 ) -> Report:
     """Decides the claims and layout ops in specs, dumps, folders and Triton's compiled kernels.
 
+    Of captured launches, it proves that each preserves its source. Their results come last.
     `triton` names the release that wrote the dumps, as "3.5". A compiled kernel knows its own.
     """
-    runs = itertools.groupby(inputs, lambda item: _release(item) if triton is None else triton)
-    first, *others = [
+    files: list[Path | CompiledKernel] = []
+    launches: list[Launch] = []
+    for given in inputs:
+        if isinstance(given, Launch):
+            launches.append(given)
+        elif isinstance(given, str) or not isinstance(given, Sequence):
+            files.append(given)
+        elif all(isinstance(item, Launch) for item in given):
+            launches += cast(Sequence[Launch], given)
+        else:
+            raise Error(f"check() takes a {type(given).__name__} only of captured launches")
+    runs = itertools.groupby(files, lambda item: _release(item) if triton is None else triton)
+    reports = [
         _native.check(list(map(_source, items)), _folders(include), engine, timeout, jobs, release)
         for release, items in (runs if inputs else [(triton, iter(()))])
     ]
+    if len(files) < len(inputs):
+        reports.append(report_on(launches, timeout, jobs))
+    first, *others = reports
     for other in others:
         first.append(other)
     return unless_dropped(Report(first))

@@ -16,7 +16,7 @@ from ._formulas import Operand, Sizes, formula_of, sizes_of
 from ._native import Error, Scalar, Undecided
 from ._program import builtin
 from ._results import Result, result_of
-from ._tensors import Tensor, TensorMap, buffer_of, number_of, size_of
+from ._tensors import Pointer, Tensor, TensorMap, buffer_of, number_of, size_of
 
 Progress = Callable[[int, int], object]
 
@@ -167,6 +167,8 @@ def _argument(value: Any) -> Any:
         return value
     if isinstance(value, TensorMap):
         return value._map
+    if isinstance(value, Pointer):
+        return value._pointer
     if isinstance(value, tuple | list):
         return list(map(_argument, value))
     is_number = not isinstance(value, Tensor) and getattr(value, "shape", ()) == ()
@@ -177,7 +179,7 @@ def _tensors_in(value: Any) -> Iterator[Tensor]:
     if isinstance(value, tuple | list):
         for item in value:
             yield from _tensors_in(item)
-    elif isinstance(value, Tensor | TensorMap):
+    elif isinstance(value, Tensor | TensorMap | Pointer):
         yield value if isinstance(value, Tensor) else value.tensor
 
 

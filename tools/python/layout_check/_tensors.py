@@ -40,6 +40,14 @@ class TensorMap:
         self._map = _native.TensorMap(buffer_of(tensor), sizes_of(box), size_of(swizzle))
 
 
+class Pointer:
+    """An address within a tensor."""
+
+    def __init__(self, tensor: Tensor, offset: int):
+        self.tensor = tensor
+        self._pointer = _native.Pointer(buffer_of(tensor), size_of(offset))
+
+
 @builtin
 def tensor(
     type: object,
@@ -68,6 +76,12 @@ def output(type: object, shape: Sizes, strides: Sizes | None = None, *, name: st
 def tensor_map(tensor: Tensor, box: Sizes, swizzle: int = 0) -> TensorMap:
     """A TMA descriptor. The box is outermost first, and the swizzle is in bytes."""
     return TensorMap(tensor, box, swizzle)
+
+
+@builtin
+def pointer(tensor: Tensor, offset: int) -> Pointer:
+    """The address `offset` elements into a tensor's memory, for arguments that share a buffer."""
+    return Pointer(tensor, offset)
 
 
 @builtin

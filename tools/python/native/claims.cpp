@@ -98,6 +98,8 @@ void bindClaims(nb::module_& module) {
       .def("decide", &WrittenClaim::decide, Unlocked())
       .def("draw", &WrittenClaim::draw, Unlocked());
   nb::class_<Report>(module, "Report")
+      .def("__init__",
+           [](Report* self, std::vector<Result> results) { new (self) Report{std::move(results)}; })
       .def("format",
            [](const Report& self, std::string_view format) {
              return asText(report::formatReport(self, format));
@@ -106,6 +108,10 @@ void bindClaims(nb::module_& module) {
       .def_prop_ro("exit_status", &Report::exitStatus);
   module.def("check", &checkSources, "sources"_a, "include"_a, "engine"_a, "timeout"_a, "jobs"_a,
              "triton"_a.none(), Unlocked());
+  module.def("check_limits", [](double timeout, int jobs) {
+    secondsAllowed(timeout);
+    threadCount(jobs);
+  });
   module.def("prove_rules", &checkRules, Unlocked());
 }
 

@@ -80,6 +80,10 @@ void bindHardware(nb::module_& module) {
 
   module.def("find_instruction", &findInstruction, "name"_a, "arch"_a, "lanes"_a.none(),
              "variant"_a);
+  module.def("describe_target", [](std::string_view arch) {
+    const Target target = findTarget(arch);
+    return std::tuple(std::string(target.name), target.lanes, target.sharedBytes);
+  });
   module.def("select_mfma", &chooseMfma);
   module.def("warp_partition", &partitionWarps);
   module.def("catalog", &instructionsOf, "arch"_a.none());

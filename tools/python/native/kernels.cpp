@@ -62,6 +62,8 @@ machine::TypedBits typedScalar(std::string_view name, nb::handle value) {
 machine::Argument argumentOf(nb::handle value, launching::LaunchRequest& request) {
   if (value.is_none()) return machine::NullPointer{};
   if (nb::isinstance<Tensor>(value)) return machine::Pointer{request.add(nb::cast<Tensor>(value))};
+  if (nb::isinstance<launching::PointerInto>(value))
+    return request.add(nb::cast<const launching::PointerInto&>(value));
   if (nb::isinstance<machine::TypedBits>(value)) return nb::cast<machine::TypedBits>(value);
   if (nb::isinstance<MappedTensor>(value)) {
     MappedTensor mapped = nb::cast<MappedTensor>(value);
@@ -129,10 +131,21 @@ KernelOptions kernelOptions(double timeout, int jobs, bool countAccesses) {
           .countAccesses = countAccesses};
 }
 
+void place(Result& result, std::string file, int line, std::string name) {
+  result.location = {std::move(file), line};
+  result.name = std::move(name);
+}
+
+/// Only the prover can give a result the verdict `proved` or `refuted`.
+void setVerdict(Result& result, std::string_view verdict) {
+  result.verdict = verdict == toString(Verdict::Error) ? Verdict::Error : Verdict::Unknown;
+  result.engine.clear();
+  std::erase_if(result.details, [](const Binding& detail) { return detail.name == "fault"; });
+}
+
 std::string drawResult(Result shown, std::string file, int line, std::string name,
                        std::string_view format) {
-  shown.location = {std::move(file), line};
-  shown.name = std::move(name);
+  place(shown, std::move(file), line, std::move(name));
   return report::draw(report::figuresOfClaim(shown, {}), format);
 }
 
@@ -158,12 +171,26 @@ void bindKernels(nb::module_& module) {
              machine::checkTensorMap(map, tensor.buffer());
              new (self) MappedTensor{tensor, map};
            });
+  nb::class_<launching::PointerInto>(module, "Pointer").def(nb::init<Tensor, std::int64_t>());
   nb::class_<machine::TypedBits>(module, "Scalar", "A number with a type of its own.")
       .def("__init__", [](machine::TypedBits* self, std::string_view type, nb::handle value) {
         new (self) machine::TypedBits(typedScalar(type, value));
       });
 
   nb::class_<Result>(module, "LaunchResult")
+      .def(nb::init<>())
+      .def_prop_rw(
+          "verdict", [](const Result& self) { return toString(self.verdict); }, &setVerdict)
+      .def_prop_rw(
+          "message", [](const Result& self) { return asText(self.message); },
+          [](Result& self, std::string message) { self.message = std::move(message); })
+      .def("place", &place)
+      .def("add_remark",
+           [](Result& self, std::string remark) { self.remarks.push_back(std::move(remark)); })
+      .def("add_detail",
+           [](Result& self, std::string key, std::string text) {
+             self.details.push_back({std::move(key), std::move(text)});
+           })
       .def("json", [](const Result& self) { return report::jsonText(report::resultJson(self)); })
       .def("draw", &drawResult);
   nb::class_<HeldRun>(module, "Launch")

@@ -100,6 +100,21 @@ std::string describeLaunch(const machine::Launch& launch, const machine::BoundAr
 
 }  // namespace
 
+PointerInto::PointerInto(Tensor whole, std::int64_t offset) : tensor(std::move(whole)) {
+  const tensors::Buffer& buffer = tensor.buffer();
+  if (offset < 0 || offset > buffer.extent())
+    throw Error(fmt::format("a pointer into this tensor has an offset from 0 to {}, not {}",
+                            buffer.extent(), offset));
+  const std::int64_t bits = offset * program::bitsOf(buffer.type);
+  if (bits % 8 != 0)
+    throw Error(fmt::format("offset {} of {} does not start a byte", offset, nameOf(buffer.type)));
+  byteOffset = bits / 8;
+}
+
+machine::Pointer LaunchRequest::add(const PointerInto& pointer) {
+  return {untyped.emplace_back(add(pointer.tensor)), pointer.byteOffset};
+}
+
 machine::BufferId LaunchRequest::add(const Tensor& tensor) {
   const auto id =
       static_cast<machine::BufferId>(std::ranges::find(tensors, tensor) - tensors.begin());

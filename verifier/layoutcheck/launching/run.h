@@ -22,6 +22,15 @@ namespace layoutcheck::launching {
 
 using machine::Extent;
 
+/// An address within a tensor. With these, several arguments can share one buffer.
+struct PointerInto {
+  /// `offset` counts elements in memory. Throws Error if it is outside the tensor, or in a byte.
+  PointerInto(Tensor tensor, std::int64_t offset);
+
+  Tensor tensor;
+  std::int64_t byteOffset = 0;
+};
+
 struct LaunchRequest {
   std::string file;
   /// A relative `file`, or header in `flags`, is looked for in each in turn. By default, here.
@@ -33,6 +42,8 @@ struct LaunchRequest {
   /// `grid` counts programs, as Triton's does.
   std::optional<std::vector<std::string>> names = {};
   std::vector<Tensor> tensors = {};
+  /// Those that `add(PointerInto)` gave. The kernel may take their elements for another type.
+  std::vector<machine::BufferId> untyped = {};
 
   Extent grid = {1, 1, 1};
   std::optional<Extent> block = {};
@@ -47,6 +58,7 @@ struct LaunchRequest {
 
   /// The same tensor always gets the same number.
   machine::BufferId add(const Tensor& tensor);
+  machine::Pointer add(const PointerInto& pointer);
 };
 
 /// Nothing has run yet, and nothing in it changes.

@@ -201,16 +201,25 @@ std::vector<Arguments> valuesInOrder(const LaunchRequest& request,
   return values;
 }
 
+/// "arg0", "arg1" and so on, which serve where the parameters have no names.
+bool areNumbered(const std::vector<std::string>& names) {
+  for (std::size_t i = 0; i < names.size(); ++i)
+    if (names[i] != fmt::format("arg{}", i)) return false;
+  return !names.empty();
+}
+
 Arguments expandByName(const LaunchRequest& request, const Files& files,
                        const tensors::Buffers& buffers) {
   const Signature& signature = *files.signature;
-  if (!signature.sourceNames)
+  const bool numbered = areNumbered(*request.names) && !signature.parameters.empty() &&
+                        signature.parameters[0].name.empty();
+  if (!signature.sourceNames && !numbered)
     throw Error(
         fmt::format("{} has no names, as before Triton 3.5, and the Python source that it "
                     "points to is not there or beside it. Put that beside it, or give all "
                     "arguments in order, as a tuple",
                     signature.file));
-  const std::vector<std::string>& names = *signature.sourceNames;
+  const std::vector<std::string>& names = numbered ? *request.names : *signature.sourceNames;
   const std::vector<Arguments> values = valuesInOrder(request, names);
   Expansion expansion(files, buffers);
   Parameters rest = signature.parameters;
@@ -316,7 +325,8 @@ std::vector<std::string> complete(LaunchRequest& request, const Files& files,
 
   std::vector<std::string> remarks;
   for (std::size_t i = 0; i < own; ++i) {
-    const auto broken = brokenAssumption(signature.parameters[i], request.arguments[i], buffers);
+    const auto broken =
+        brokenAssumption(signature.parameters[i], request.arguments[i], buffers, request.untyped);
     if (!broken) continue;
     remarks.push_back(fmt::format("Triton would not run this code with such a value of '{}': {}",
                                   nameAt(signature, i), *broken));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <string_view>
 
 namespace layoutcheck::launching::triton {
@@ -42,7 +43,8 @@ std::optional<Scalar> floatTypeOf(const Parameter& parameter) {
 
 std::optional<std::string> brokenAssumption(const Parameter& parameter,
                                             const machine::Argument& argument,
-                                            const tensors::Buffers& buffers) {
+                                            const tensors::Buffers& buffers,
+                                            std::span<const machine::BufferId> untyped) {
   const std::int64_t divisor = parameter.divisibility;
   if (const auto* integer = std::get_if<std::int64_t>(&argument)) {
     if (parameter.type == "i1" && *integer != 0 && *integer != 1)
@@ -67,6 +69,7 @@ std::optional<std::string> brokenAssumption(const Parameter& parameter,
     return fmt::format("it was compiled as {}, and is the tensor {}", parameter.type, buffer.name);
   if (pointer && pointer->byteOffset % divisor != 0)
     return fmt::format("it was compiled for an address that is a multiple of {}", divisor);
+  if (pointer && std::ranges::count(untyped, id) > 0) return std::nullopt;
   if (const std::string_view element = elementTypeIn(parameter.type);
       !holdsElements(element, buffer.type))
     return fmt::format("it was compiled for elements of {}, and {} has {}", element, buffer.name,

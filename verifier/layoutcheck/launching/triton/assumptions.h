@@ -5,6 +5,7 @@
 #include <layoutcheck/machine/launch.h>
 
 #include <optional>
+#include <span>
 #include <string>
 
 namespace layoutcheck::launching::triton {
@@ -15,9 +16,10 @@ bool isDescriptor(const Parameter& parameter);
 std::optional<program::Scalar> floatTypeOf(const Parameter& parameter);
 
 /// "it was compiled for a multiple of 16, and is 100", if the argument is of another type or
-/// divisibility than Triton chose this code for.
+/// divisibility than Triton chose this code for. An `untyped` buffer suits any pointer.
 std::optional<std::string> brokenAssumption(const Parameter& parameter,
                                             const machine::Argument& argument,
-                                            const tensors::Buffers& buffers);
+                                            const tensors::Buffers& buffers,
+                                            std::span<const machine::BufferId> untyped = {});
 
 }  // namespace layoutcheck::launching::triton

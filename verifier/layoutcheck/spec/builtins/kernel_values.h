@@ -10,7 +10,7 @@ namespace layoutcheck::spec {
 
 // launch_builtins.cpp
 
-/// `tensor`, `output`, `tensor_map`, `scalar` and `launch`.
+/// `tensor`, `output`, `tensor_map`, `pointer`, `scalar` and `launch`.
 Builtins launchBuiltins();
 /// The buffer that a value is. Throws Error for a formula, and for what is no tensor.
 launching::Tensor bufferOf(const Call& call, const Value& value);

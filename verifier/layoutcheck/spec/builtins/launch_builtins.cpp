@@ -98,6 +98,12 @@ Value tensorMap(Call& call) {
   return box(Kind::TensorMap, std::move(mapped), 0);
 }
 
+Value pointerInto(Call& call) {
+  const auto [tensor, offset] = call.take({"tensor", "offset"});
+  return box(Kind::Pointer, launching::PointerInto(bufferOf(call, tensor), call.integer(offset)),
+             0);
+}
+
 Value typedScalar(Call& call) {
   const auto [name, number] = call.take({"type", "value"});
   const tensors::Scalar type = typeOf(call, name);
@@ -123,6 +129,7 @@ machine::Argument argumentOf(const Call& call, const Value& value,
           arrayOf(call.in, value).formula().known)
         return argumentOf(call, plainNumberOf(value), request);
       return machine::Pointer{request.add(bufferOf(call, value))};
+    case Kind::Pointer: return request.add(unbox<launching::PointerInto>(value));
     case Kind::TensorMap: {
       machine::TensorMap map = unbox<MappedTensor>(value).map;
       map.buffer = request.add(unbox<MappedTensor>(value).tensor);
@@ -181,11 +188,9 @@ Value launchKernel(Call& call) {
   return runValue(std::move(run));
 }
 
-constexpr Builtin kLaunching[] = {{"tensor", inputTensor},
-                                  {"output", outputTensor},
-                                  {"tensor_map", tensorMap},
-                                  {"scalar", typedScalar},
-                                  {"launch", launchKernel}};
+constexpr Builtin kLaunching[] = {{"tensor", inputTensor},   {"output", outputTensor},
+                                  {"tensor_map", tensorMap}, {"pointer", pointerInto},
+                                  {"scalar", typedScalar},   {"launch", launchKernel}};
 
 }  // namespace
 

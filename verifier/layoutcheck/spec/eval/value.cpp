@@ -84,6 +84,7 @@ std::string typeName(const Value& value) {
     case Kind::Load: return "load";
     case Kind::Float: return "float";
     case Kind::Tensor: return "tensor";
+    case Kind::Pointer: return "pointer";
     case Kind::TensorMap: return "tensor map";
     case Kind::Scalar: return "scalar";
     case Kind::Run: return "launch";

@@ -39,6 +39,7 @@ enum class Kind : std::uint8_t {
   Float,
   Tensor,  ///< A formula over arrays, or a buffer of a launch.
   TensorMap,
+  Pointer,  ///< An address within a buffer.
   Scalar,   ///< A number with a type of its own, for a kernel.
   Run,      ///< A launch of a kernel.
   Machine,  ///< A tensor of Triton's, or an expression of TVM's.
