@@ -1,5 +1,6 @@
 #include "report/instructions.h"
 
+#include <layoutcheck/hardware/amd_loads.h>
 #include <layoutcheck/hardware/catalog.h>
 
 #include <fmt/format.h>
@@ -48,13 +49,20 @@ std::string basesLine(std::string_view label, const Operand& operand,
   return line + "\n";
 }
 
-std::string whereItLives(const Operand& operand) {
+std::string whereItLives(const Instruction& instruction, const Operand& operand) {
   switch (operand.storage) {
     case Storage::Descriptor: return "in shared memory, laid out as its descriptor says";
     case Storage::SharedAtom: return "in shared memory, from a 1024-byte boundary";
     case Storage::RowAddresses:
-      return fmt::format("in shared memory; {} threads each give a row's address",
-                         operand.activeThreads);
+      return fmt::format("in {} memory; {} threads each give {}",
+                         instruction.traits().readsGlobal ? "global" : "shared",
+                         operand.activeThreads,
+                         operand.slots == operand.columns()
+                             ? "a row's address"
+                             : fmt::format("the address of {} elements", operand.slots));
+    case Storage::LaneOrder:
+      return fmt::format("in shared memory, {} bytes a thread from the wave's address",
+                         lanePitch(operand));
     case Storage::TensorMemory: return "in tensor memory";
     case Storage::Registers: break;
   }
@@ -76,10 +84,16 @@ std::string operandTypeName(const Instruction& instruction, const Operand& opera
 std::string operandText(const Instruction& instruction, const Operand& operand) {
   return fmt::format("{}({}): {} {}, {}\n", operand.name, fmt::join(operand.dims, ", "),
                      fmt::join(operand.shape, "x"), operandTypeName(instruction, operand),
-                     whereItLives(operand)) +
+                     whereItLives(instruction, operand)) +
          basesLine(operand.storage == Storage::SharedAtom ? "offset bits" : "slot bits", operand,
                    operand.slotBases) +
          basesLine("thread bits", operand, operand.threadBases);
+}
+
+/// What the assembler calls the modifiers that choose A's and B's format.
+std::pair<const char*, const char*> formatModifiers(const Instruction& instruction) {
+  if (instruction.target.series == Series::Cdna) return {"cbsz", "blgp"};
+  return {"matrix_a_fmt", "matrix_b_fmt"};
 }
 
 std::string sparsityText(const Instruction& instruction) {
@@ -139,7 +153,8 @@ std::string instructionText(const Instruction& instruction) {
   field("sparsity", sparsityText(instruction));
   if (instruction.opcode != instruction.name) field("opcode", instruction.opcode);
   if (instruction.mixedFormats) {
-    field("modifiers", fmt::format("cbsz:{} blgp:{}", instruction.cbsz, instruction.blgp));
+    const auto [ofA, ofB] = formatModifiers(instruction);
+    field("modifiers", fmt::format("{}:{} {}:{}", ofA, instruction.cbsz, ofB, instruction.blgp));
   }
   field("intrinsic", instruction.intrinsic);
   field("builtin", instruction.builtin);
@@ -184,7 +199,8 @@ ordered_json instructionJson(const Instruction& instruction) {
   if (!instruction.intrinsic.empty()) json["intrinsic"] = instruction.intrinsic;
   if (!instruction.builtin.empty()) json["builtin"] = instruction.builtin;
   if (instruction.mixedFormats) {
-    json["modifiers"] = {{"cbsz", instruction.cbsz}, {"blgp", instruction.blgp}};
+    const auto [ofA, ofB] = formatModifiers(instruction);
+    json["modifiers"] = {{ofA, instruction.cbsz}, {ofB, instruction.blgp}};
   }
   if (const auto& sparsity = instruction.sparsity) {
     json["sparsity"] = {{"group_size", sparsity->groupSize},
@@ -202,8 +218,13 @@ std::string placementText(const Operand& operand, const Placement& placement) {
   const std::string element = fmt::format("{}{}", operand.name, toString(placement.element));
   if (operand.storage == Storage::SharedAtom) return fmt::format("{}: offset {}\n", element, slot);
   if (operand.storage == Storage::RowAddresses) {
-    return fmt::format("{}: {} bytes after the address of thread {}\n", element,
-                       slot * operand.bits / 8, thread);
+    const int unit = operand.bits % 8 == 0 ? 8 : 1;
+    return fmt::format("{}: {} {} after the address of thread {}\n", element,
+                       slot * operand.bits / unit, unit == 8 ? "bytes" : "bits", thread);
+  }
+  if (operand.storage == Storage::LaneOrder) {
+    return fmt::format("{}: {} bytes after the wave's address\n", element,
+                       thread * lanePitch(operand) + slot * operand.slotBits / 8);
   }
   // An f64, and some 6-bit elements, run on into the next register.
   const std::int64_t first = slot * operand.slotBits;

@@ -38,10 +38,11 @@ enum class SharedAccess : std::uint8_t {
   LoadByteMatrix,   ///< ldmatrix.m16n16, which transposes bytes.
   StoreByteMatrix,  ///< stmatrix.m16n8, which does too.
   LoadTransposed,   ///< AMD's ds_read_tr and ds_load_tr.
+  StoreDirect,      ///< What AMD's direct-to-LDS load does: lane after lane, from one address.
 };
 
 /// "load", "store", "ldmatrix", "ldmatrix.trans", "stmatrix", "stmatrix.trans", "ds_read",
-/// "ds_read2", "ldmatrix.trans.b8", "stmatrix.trans.b8".
+/// "ds_read2", "ldmatrix.trans.b8", "stmatrix.trans.b8", "ds_read_tr", "load_lds".
 std::string_view toString(SharedAccess access);
 /// Throws Error, with a suggestion, for any other name.
 SharedAccess parseSharedAccess(std::string_view name);
@@ -59,11 +60,13 @@ constexpr bool isTransposed(SharedAccess access) {
 }
 constexpr bool isStore(SharedAccess access) {
   return access == SharedAccess::Store || access == SharedAccess::StoreMatrix ||
-         access == SharedAccess::StoreByteMatrix || access == SharedAccess::StoreMatrixTransposed;
+         access == SharedAccess::StoreByteMatrix || access == SharedAccess::StoreMatrixTransposed ||
+         access == SharedAccess::StoreDirect;
 }
 /// The fewest and the most bytes that a lane moves at once. For a matrix access, those of a row.
 constexpr int leastBytes(SharedAccess access) {
-  return isMatrix(access) ? 16 : access == SharedAccess::LoadPaired ? 4 : 1;
+  if (access == SharedAccess::LoadPaired || access == SharedAccess::StoreDirect) return 4;
+  return isMatrix(access) ? 16 : access == SharedAccess::LoadTransposed ? 8 : 1;
 }
 constexpr int mostBytes(SharedAccess access) { return access == SharedAccess::LoadPaired ? 8 : 16; }
 

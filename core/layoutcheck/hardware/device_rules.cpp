@@ -94,7 +94,7 @@ Target usualTarget(std::int64_t lanes, Vendor vendor) {
 }
 
 int shuffleSpan(const Target& target) {
-  return target.series == Series::Rdna && target.version >= 4 ? 64 : target.lanes;
+  return target.series == Series::Rdna && target.version == 4 ? 64 : target.lanes;
 }
 
 }  // namespace layoutcheck

@@ -13,7 +13,6 @@ constexpr auto kFamilyTraits = std::to_array<FamilyTraits>({
      .name = "wmma",
      .effect = Effect::Multiply,
      .series = Series::Rdna,
-     .lastVersion = 4,
      .variableLanes = true,
      .variesByTarget = true},
     {.family = Family::Dot, .name = "dot", .effect = Effect::Multiply},
@@ -48,6 +47,19 @@ constexpr auto kFamilyTraits = std::to_array<FamilyTraits>({
      .series = Series::Sm,
      .firstVersion = 90,
      .lastVersion = 90},
+    {.family = Family::DsTranspose, .name = "ds_tr", .effect = Effect::Load},
+    {.family = Family::GlobalTranspose,
+     .name = "global_tr",
+     .effect = Effect::Load,
+     .series = Series::Rdna,
+     .firstVersion = 4,
+     .readsGlobal = true},
+    {.family = Family::LoadToLds,
+     .name = "load_lds",
+     .effect = Effect::Copy,
+     .series = Series::Cdna,
+     .firstVersion = 3,
+     .readsGlobal = true},
 });
 
 }  // namespace
@@ -61,6 +73,8 @@ const FamilyTraits& traitsOf(Family family) {
 }
 
 bool hasFamily(const Target& target, Family family) {
+  // It came to two series, each in its own version.
+  if (family == Family::DsTranspose) return target.name == "gfx950" || target.name == "gfx1250";
   const FamilyTraits& traits = traitsOf(family);
   return traits.series.value_or(target.series) == target.series &&
          target.version >= traits.firstVersion &&

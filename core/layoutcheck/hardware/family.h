@@ -60,12 +60,14 @@ struct FamilyTraits {
   bool asynchronous = false;
   /// Each form comes with many values of N, under one formula.
   bool variableN = false;
-  /// Each form runs in several wave sizes, with a layout for each.
+  /// Each form runs in each of its target's wave sizes, with a layout for each.
   bool variableLanes = false;
   /// Architectures give one name to different layouts.
   bool variesByTarget = false;
   /// Some of its operands lie in tensor memory. A product has none in registers.
   bool usesTensorMemory = false;
+  /// A load's addresses are in global memory, and not in shared.
+  bool readsGlobal = false;
 };
 
 /// In the order of the enumeration, which is the catalog's.

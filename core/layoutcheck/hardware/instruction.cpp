@@ -1,5 +1,6 @@
 #include <layoutcheck/hardware/instruction.h>
 
+#include <layoutcheck/hardware/banks.h>
 #include <layoutcheck/support/error.h>
 
 #include <fmt/format.h>
@@ -46,8 +47,10 @@ std::string_view evidenceName(Evidence evidence) {
   return kNames.at(static_cast<std::size_t>(evidence));
 }
 
+bool CatalogEntry::variesByLanes() const { return traits().variableLanes && runsLanes(target, 64); }
+
 std::string CatalogEntry::title() const {
-  if (traits().variableLanes) return fmt::format("{} (wave{})", name, lanes);
+  if (variesByLanes()) return fmt::format("{} (wave{})", name, lanes);
   return variant.empty() ? name : fmt::format("{} ({})", name, variant);
 }
 

@@ -70,7 +70,7 @@ struct CatalogEntry {
 
   bool sparse = false;
   bool scaled = false;        ///< takes a `scaleType` for each `elementsPerScale` of the dense K
-  bool mixedFormats = false;  ///< f8f6f4: the CBSZ and BLGP modifiers choose A's and B's format
+  bool mixedFormats = false;  ///< f8f6f4: two modifiers choose A's and B's format
   bool transposed = false;    ///< a copy's .trans; an atom that is MN-major, not K-major
   int swizzleBytes = 0;       ///< of an atom: 0, 32, 64 or 128
 
@@ -93,6 +93,8 @@ struct CatalogEntry {
   /// Whether B lies in shared memory, and A may. Otherwise both are in registers.
   bool readsDescriptors() const { return traits().readsDescriptors; }
   bool isAsynchronous() const { return traits().asynchronous; }
+  /// Whether its target also has it in another wave size, with other layouts.
+  bool variesByLanes() const;
   bool usesTensorMemory() const { return traits().usesTensorMemory; }
   const FamilyTraits& traits() const { return traitsOf(family); }
   /// Tells the entry from all others of its target: "v_wmma_f32_16x16x16_f16 (wave64)".
@@ -146,7 +148,7 @@ struct Instruction : CatalogEntry {
   std::string intrinsic;  ///< AMD: "llvm.amdgcn.mfma.f32.16x16x16f16"
   std::string builtin;    ///< AMD: Clang's "__builtin_amdgcn_mfma_f32_16x16x16f16"
   int cbsz = 0;           ///< Modifiers that these layouts assume. All others are zero.
-  int blgp = 0;
+  int blgp = 0;           ///< gfx1250 calls the two matrix_a_fmt and matrix_b_fmt.
   ScaleSelector scaleSelectorA;
   ScaleSelector scaleSelectorB;
   Provenance provenance;

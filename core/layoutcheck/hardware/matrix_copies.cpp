@@ -31,15 +31,6 @@ PlaceBit placeOfBasis(const Operand& registers, const Cell& basis) {
   throw Error("a matrix copy of the catalog is no permutation of bits");
 }
 
-BitPermutation permutationBetween(const Operand& registers, const Operand& other) {
-  BitPermutation permutation;
-  for (const Cell& basis : other.slotBases)
-    permutation.slots.push_back(placeOfBasis(registers, basis));
-  for (const Cell& basis : other.threadBases)
-    permutation.lanes.push_back(placeOfBasis(registers, basis));
-  return permutation;
-}
-
 MatrixAccess readMatrixAccess(SharedAccess access) {
   std::vector<CatalogEntry> entries = entriesOnAnyTarget(familyOfAccess(access));
   std::erase_if(
@@ -59,6 +50,15 @@ const MatrixAccess& readOnce() {
 }
 
 }  // namespace
+
+BitPermutation permutationBetween(const Operand& registers, const Operand& other) {
+  BitPermutation permutation;
+  for (const Cell& basis : other.slotBases)
+    permutation.slots.push_back(placeOfBasis(registers, basis));
+  for (const Cell& basis : other.threadBases)
+    permutation.lanes.push_back(placeOfBasis(registers, basis));
+  return permutation;
+}
 
 const MatrixAccess& matrixAccess(SharedAccess access) {
   using enum SharedAccess;

@@ -37,6 +37,9 @@ struct BitPermutation {
   std::vector<PlaceBit> lanes;
 };
 
+/// Of two operands that hold the same elements, each once.
+BitPermutation permutationBetween(const Operand& registers, const Operand& other);
+
 /// A form with fewer matrices than the most has the same permutation, less its last lanes.
 struct MatrixAccess : BitPermutation {
   int rowBits = 0;                ///< A matrix has 2^rowBits rows,

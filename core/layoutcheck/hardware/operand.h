@@ -34,6 +34,8 @@ enum class Storage : std::uint8_t {
   /// A "thread" is a lane of tensor memory, and lanes 128 to 255 are the odd CTA's. Its slots run
   /// through the 32-bit columns. The thread's and the slot's parts of an element are added.
   TensorMemory,
+  /// In shared memory, where the threads' slots follow each other from one address.
+  LaneOrder,
 };
 
 /// Which element of a matrix each slot of each thread holds. Slots are in register order.

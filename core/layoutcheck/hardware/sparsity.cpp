@@ -83,6 +83,11 @@ std::size_t indexPosition(const Sparsity& sparsity, const MetadataField& field) 
   return (field.row * sparsity.metadata.columns() + field.column) / sparsity.elementsPerField;
 }
 
+/// Among the metadata registers of all threads.
+int firstBitOf(const Sparsity& sparsity, const MetadataField& field) {
+  return 32 * field.thread * sparsity.metadata.registers() + field.field * sparsity.metadata.bits;
+}
+
 }  // namespace
 
 SparsePattern sparsePattern(const Instruction& instruction) {
@@ -190,10 +195,11 @@ std::vector<std::uint32_t> packMetadata(const Instruction& instruction,
   checkMatrixSize(instruction.m, instruction.k, pattern, "indices", indices.size(),
                   2 * pattern.unitSize);
   checkIndices(indices, instruction.k, pattern);
-  std::vector<std::uint32_t> words(instruction.threads);
-  for (const MetadataField& field : metadataFields(instruction, selector))
-    words[field.thread] |= encodeIndex(pattern, indices[indexPosition(sparsity, field)])
-                           << (field.field * sparsity.metadata.bits);
+  std::vector<std::uint32_t> words(instruction.threads * sparsity.metadata.registers());
+  for (const MetadataField& field : metadataFields(instruction, selector)) {
+    const int bit = firstBitOf(sparsity, field);
+    words[bit / 32] |= encodeIndex(pattern, indices[indexPosition(sparsity, field)]) << bit % 32;
+  }
   return words;
 }
 
@@ -226,15 +232,19 @@ std::vector<std::uint8_t> unpackMetadata(const Instruction& instruction,
                                          std::span<const std::uint32_t> words, int selector) {
   const Sparsity& sparsity = sparsityOf(instruction);
   const SparsePattern pattern = sparsePattern(instruction);
-  if (words.size() != static_cast<std::size_t>(instruction.threads))
-    throw Error(fmt::format("{} needs a metadata word from each of {} threads, not {}",
-                            instruction.name, instruction.threads, words.size()));
+  const int each = sparsity.metadata.registers();
+  if (std::ssize(words) != each * instruction.threads)
+    throw Error(fmt::format("{} needs {} from each of {} threads, not {}", instruction.name,
+                            each == 1 ? "a metadata word" : "two metadata words",
+                            instruction.threads, words.size()));
   const int bits = sparsity.metadata.bits;
   const std::vector<MetadataField> fields = metadataFields(instruction, selector);
   std::vector<std::uint8_t> indices(fields.size());
-  for (const MetadataField& field : fields)
+  for (const MetadataField& field : fields) {
+    const int bit = firstBitOf(sparsity, field);
     indices[indexPosition(sparsity, field)] = static_cast<std::uint8_t>(
-        decodeIndex(pattern, (words[field.thread] >> (field.field * bits)) & ((1U << bits) - 1)));
+        decodeIndex(pattern, (words[bit / 32] >> bit % 32) & ((1U << bits) - 1)));
+  }
   checkIndices(indices, instruction.k, pattern);
   return indices;
 }

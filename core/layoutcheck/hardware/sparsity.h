@@ -55,7 +55,7 @@ CompressedMatrix compress(std::span<const double> dense, std::int64_t rows, std:
                           SparsePattern pattern = {});
 std::vector<double> decompress(const CompressedMatrix& matrix);
 
-/// A field of a thread's 32-bit metadata register, and the stored element of A that it places.
+/// A field of a thread's metadata register, and the stored element of A that it places.
 struct MetadataField {
   int thread = 0;
   int field = 0;  ///< starts at bit `field * sparsity->metadata.bits`
@@ -72,6 +72,7 @@ int decodeIndex(SparsePattern pattern, std::uint32_t field);
 
 /// Each thread's metadata register for one m x k tile, given by its `indices` (m x k/2 units).
 /// Fields that `selector` does not read are zero, so the words of several selectors can be ORed.
+/// The 8-bit forms of gfx1250 take two registers, which follow each other.
 std::vector<std::uint32_t> packMetadata(const Instruction& instruction,
                                         std::span<const std::uint8_t> indices, int selector = 0);
 /// The same, for the tile of a larger matrix that starts at the dense element (row, column).

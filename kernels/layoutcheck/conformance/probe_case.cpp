@@ -1,5 +1,6 @@
 #include <layoutcheck/conformance/probe_case.h>
 
+#include <layoutcheck/conformance/detail/amd_load_probe.h>
 #include <layoutcheck/conformance/detail/copy_probe.h>
 #include <layoutcheck/conformance/matmul_probe.h>
 #include <layoutcheck/hardware/catalog.h>
@@ -52,10 +53,11 @@ class CaseList {
     } else if (entry.isLayout()) {
       addAtom(entry);
     } else {
-      add(entry, "", [entry] { return conformance::copyProbe(makeInstruction(entry)); });
+      const auto probe =
+          entry.target.vendor() == Vendor::Amd ? conformance::amdLoadProbe : conformance::copyProbe;
+      add(entry, "", [entry, probe] { return probe(makeInstruction(entry), false); });
       if (isFirstOfItsKind(entry))
-        addControl(entry, "result",
-                   [entry] { return conformance::copyProbe(makeInstruction(entry), true); });
+        addControl(entry, "result", [entry, probe] { return probe(makeInstruction(entry), true); });
     }
   }
 

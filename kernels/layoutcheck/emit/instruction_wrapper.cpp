@@ -1,5 +1,6 @@
 #include <layoutcheck/emit/instruction_wrapper.h>
 
+#include <layoutcheck/emit/detail/amd_wrappers.h>
 #include <layoutcheck/support/error.h>
 
 #include <fmt/format.h>
@@ -12,6 +13,10 @@ namespace layoutcheck {
 namespace {
 
 bool hasSeparateC(const Instruction& instruction) { return instruction.cType != instruction.dType; }
+
+bool isAmdLoad(const Instruction& instruction) {
+  return instruction.target.vendor() == Vendor::Amd && !instruction.multiplies();
+}
 
 /// Numbers the operands of an `asm` statement. Outputs must be added before inputs.
 class AsmOperands {
@@ -121,10 +126,17 @@ std::string amdArguments(const Instruction& instruction) {
   const std::string operands = rdna && integer ? fmt::format("true, {}, true, {}, {}", a, b, d)
                                                : fmt::format("{}, {}, {}", a, b, d);
   if (instruction.family == Family::Dot) return operands + ", false";
+  if (rdna && !instruction.variesByLanes()) {
+    return emit::wideWmmaArguments(instruction, a, b,
+                                   hasSeparateC(instruction) ? words(instruction.c(), "c") : d);
+  }
   if (instruction.mixedFormats) {
     // With constant zero scales the compiler picks the instruction that has none.
     return fmt::format("{}, {}, {}, {}", operands, instruction.cbsz, instruction.blgp,
-                       instruction.scaled ? "0, scaleA, 0, scaleB" : "0, 0, 0, 0");
+                       instruction.scaled
+                           ? fmt::format("{}, scaleA, {}, scaleB", instruction.scaleSelectorA.byte,
+                                         instruction.scaleSelectorB.byte)
+                           : "0, 0, 0, 0");
   }
   if (!rdna) return operands + (instruction.sparse ? ", metadata, 0, Selector" : ", 0, 0, 0");
 
@@ -138,14 +150,16 @@ std::string amdArguments(const Instruction& instruction) {
   return arguments + (integer || picksHalf ? ", false" : "");
 }
 
-std::string amdProduct(const Instruction& instruction) {
+std::string amdProduct(const Instruction& instruction, std::string_view name) {
   // Otherwise the compiler may fold the selector's shift into the code that made the metadata.
   const bool pinsMetadata = instruction.sparse && instruction.target.series == Series::Rdna;
   return fmt::format(
       "{}  const auto sum = {}(\n      {});\n"
       "  static_assert(sizeof(sum) == {}, \"the builtin gives other registers\");\n"
       "  __builtin_memcpy(d, &sum, sizeof(sum));\n",
-      pinsMetadata ? "  asm(\"\" : \"+v\"(metadata));\n" : "", instruction.builtin,
+      pinsMetadata ? "  asm(\"\" : \"+v\"(metadata));\n" : "",
+      emit::intrinsicDeclaration(instruction, name).empty() ? instruction.builtin
+                                                            : fmt::format("{}_intrinsic", name),
       amdArguments(instruction), 4 * instruction.d().registers());
 }
 
@@ -169,6 +183,7 @@ std::string hostCall(const Instruction& instruction, InstructionForm form) {
 }
 
 std::string wrapperParameters(const Instruction& instruction, InstructionForm form) {
+  if (isAmdLoad(instruction)) return emit::amdLoadParameters(instruction);
   if (instruction.family == Family::Ldmatrix) return "u32* r, u32 address";
   if (instruction.family == Family::Stmatrix) return "const u32* r, u32 address";
   if (instruction.family == Family::Movmatrix) return "u32* d, const u32* a";
@@ -180,15 +195,21 @@ std::string wrapperParameters(const Instruction& instruction, InstructionForm fo
                                       form.sharedA ? "u64 a" : input(instruction.a(), "a"),
                                       described ? "u64 b" : input(instruction.b(), "b")};
   if (hasSeparateC(instruction)) parameters.push_back(input(instruction.c(), "c"));
-  if (instruction.sparse) parameters.emplace_back("u32 metadata");
-  if (instruction.scaled) parameters.emplace_back("u32 scaleA, u32 scaleB");
+  if (instruction.sparse)
+    parameters.push_back(fmt::format("{} metadata", wordType(instruction.sparsity->metadata)));
+  if (instruction.scaled) {
+    parameters.push_back(
+        fmt::format("{0} scaleA, {0} scaleB", wordType(instruction.operand("scale_A"))));
+  }
   if (described) parameters.emplace_back("bool accumulate = true");
   return fmt::format("{}", fmt::join(parameters, ", "));
 }
 
-std::string wrapperBody(const Instruction& instruction, Dialect dialect, InstructionForm form) {
+std::string wrapperBody(const Instruction& instruction, Dialect dialect, std::string_view name,
+                        InstructionForm form) {
+  if (isAmdLoad(instruction)) return emit::amdLoadBody(instruction, dialect);
   if (dialect == Dialect::Host) return hostCall(instruction, form);
-  if (dialect == Dialect::Hip) return amdProduct(instruction);
+  if (dialect == Dialect::Hip) return amdProduct(instruction, name);
   // No default, so that the compiler asks for the case of a new family.
   switch (instruction.family) {
     case Family::Dot:
@@ -242,16 +263,21 @@ constexpr std::string_view kHostWarpgroupWrappers =
 std::string wrapInstruction(const Instruction& instruction, Dialect dialect, std::string_view name,
                             InstructionForm form) {
   requireForm(instruction, dialect, form);
-  return fmt::format("// {}\n{}__device__ __forceinline__ void {}({}) {{\n{}}}\n\n",
-                     instruction.title(), instruction.sparse ? "template <int Selector = 0>\n" : "",
-                     name, wrapperParameters(instruction, form),
-                     wrapperBody(instruction, dialect, form));
+  return fmt::format(
+      "// {}\n{}{}__device__ __forceinline__ void {}({}) {{\n{}}}\n\n", instruction.title(),
+      dialect == Dialect::Hip ? emit::intrinsicDeclaration(instruction, name) : "",
+      instruction.sparse ? "template <int Selector = 0>\n" : "", name,
+      wrapperParameters(instruction, form), wrapperBody(instruction, dialect, name, form));
 }
 
 RegisterArray registerArray(const Operand& operand) {
   if (operand.type == ElementType::F64) return {"double", operand.slots};
   const bool accumulator = operand.name == "C" || operand.name == "D";
   return {accumulator && operand.type == ElementType::F32 ? "float" : "u32", operand.registers()};
+}
+
+std::string_view wordType(const Operand& operand) {
+  return operand.registers() > 1 ? "u64" : "u32";
 }
 
 std::string warpgroupWrappers(Dialect dialect) {

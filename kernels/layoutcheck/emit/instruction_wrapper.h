@@ -18,7 +18,9 @@
 /// - for a product, d += a * b: `d, a, b`, then `c` if C's type is not D's, `metadata` if it is
 ///   sparse, and `scaleA, scaleB` if it is scaled;
 /// - for wgmma the same, with `u64` descriptors for `b` and perhaps `a`, and last `accumulate`;
-/// - for ldmatrix and stmatrix `u32* r, u32 address`, and for movmatrix `u32* d, const u32* a`.
+/// - for ldmatrix and stmatrix `u32* r, u32 address`, and for movmatrix `u32* d, const u32* a`;
+/// - for AMD's transposing loads `u32* r, const void* address`, and for its direct ones, which the
+///   wrapper waits for, `void* lds, const void* address`.
 ///
 /// A wgmma wrapper neither fences nor waits: see `warpgroupWrappers`.
 namespace layoutcheck {
@@ -41,6 +43,8 @@ struct RegisterArray {
   int count = 0;
 };
 RegisterArray registerArray(const Operand& operand);
+/// The integer in which a thread passes metadata or scales: `u32`, or `u64` for two registers.
+std::string_view wordType(const Operand& operand);
 
 /// What goes around wgmma: `fenceAsyncProxy()` before the barrier that publishes ordinary
 /// stores, `wgmmaFence()`, `wgmmaCommit()`, `wgmmaWait<Pending>()`, and `pinRegisters(array)`,

@@ -91,10 +91,12 @@ class MatmulPrinter {
     if (!plan_.y.shared) declare("y", instruction_.b());
     if (separateC()) declare("c", instruction_.c());
     declare("d", instruction_.d());
-    if (instruction_.sparse) text_.line("u32 metadata = 0;");
+    if (instruction_.sparse)
+      text_.line(fmt::format("{} metadata = 0;", wordType(instruction_.sparsity->metadata)));
     if (instruction_.scaled) {
-      const std::uint64_t one = encode(ElementType::E8M0, 1);
-      text_.line(fmt::format("u32 xScale = {}, yScale = {};", plan_.x.scales ? 0 : one,
+      const std::uint64_t one = unitScales(instruction_);
+      text_.line(fmt::format("{} xScale = {:#x}, yScale = {:#x};",
+                             wordType(instruction_.operand("scale_A")), plan_.x.scales ? 0 : one,
                              plan_.y.scales ? 0 : one));
     }
     if (plan_.y.shared) {
@@ -173,6 +175,14 @@ class MatmulPrinter {
 };
 
 }  // namespace
+
+std::uint64_t unitScales(const Instruction& instruction) {
+  const Operand* scales = instruction.findOperand("scale_A");
+  std::uint64_t word = 0;
+  for (int slot = 0; scales != nullptr && slot < std::min(scales->slots, 8); ++slot)
+    word |= encode(instruction.scaleType, 1) << 8 * slot;
+  return word;
+}
 
 MatmulStaging stageOperands(const MatmulPlan& plan, const SharedTiling& tiling) {
   MatmulStaging staging;

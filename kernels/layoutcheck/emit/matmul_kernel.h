@@ -47,4 +47,7 @@ std::string printMatmulKernel(const Verified<MatmulPlan>& plan, Dialect dialect,
 std::string printMatmulKernel(const Verified<BoundedMatmul>& wrong, Dialect dialect,
                               std::string_view name, const SharedTiling& tiling = {});
 
+/// What a thread passes for an operand that the plan gives no scales: 1 in each slot.
+std::uint64_t unitScales(const Instruction& instruction);
+
 }  // namespace layoutcheck

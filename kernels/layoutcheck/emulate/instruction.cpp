@@ -97,8 +97,9 @@ void applyScales(const Instruction& instruction, std::span<const ThreadOperands>
       gatherRegisters(instruction, MatmulRole::ScaleY, instruction.operand("scale_B"),
                       [&](int thread) { return &threads[thread].scaleB; });
   for (int k = 0; k < instruction.k; ++k) {
-    for (int m = 0; m < instruction.m; ++m) a[{0, m, k}] *= ofA[{0, m, k / kElementsPerScale}];
-    for (int n = 0; n < instruction.n; ++n) b[{0, k, n}] *= ofB[{0, k / kElementsPerScale, n}];
+    const int group = k / instruction.elementsPerScale;
+    for (int m = 0; m < instruction.m; ++m) a[{0, m, k}] *= ofA[{0, m, group}];
+    for (int n = 0; n < instruction.n; ++n) b[{0, k, n}] *= ofB[{0, group, n}];
   }
 }
 

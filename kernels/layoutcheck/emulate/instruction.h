@@ -21,9 +21,9 @@ struct ThreadOperands {
   const void* c = nullptr;  ///< may be `d`
   std::uint64_t descriptorA = 0;
   std::uint64_t descriptorB = 0;
-  std::uint32_t metadata = 0;
-  std::uint32_t scaleA = 0;
-  std::uint32_t scaleB = 0;
+  std::uint64_t metadata = 0;
+  std::uint64_t scaleA = 0;
+  std::uint64_t scaleB = 0;
   bool accumulate = true;
 };
 

@@ -40,7 +40,7 @@ class MatmulEmulator {
         c_(instruction_.c(), instruction_.threads),
         d_(instruction_.d(), instruction_.threads),
         shared_(staging.sharedBytes) {
-    const auto one = static_cast<std::uint32_t>(encode(ElementType::E8M0, 1));
+    const std::uint64_t one = unitScales(instruction_);
     for (int i = 0; i < instruction_.threads; ++i) {
       threads_.push_back({d_.of(i), x_.of(i), y_.of(i), c_.of(i), staging.x.descriptor,
                           staging.y.descriptor, 0, one, one});
@@ -84,8 +84,12 @@ class MatmulEmulator {
       case MatmulRole::Y: y_.put(site, bits); break;
       case MatmulRole::SharedX: stage(staging_.x); break;
       case MatmulRole::SharedY: stage(staging_.y); break;
-      case MatmulRole::ScaleX: threads_[site.thread].scaleA = bits; break;
-      case MatmulRole::ScaleY: threads_[site.thread].scaleB = bits; break;
+      case MatmulRole::ScaleX:
+        writeBits(&threads_[site.thread].scaleA, 8 * site.slot, 8, bits);
+        break;
+      case MatmulRole::ScaleY:
+        writeBits(&threads_[site.thread].scaleB, 8 * site.slot, 8, bits);
+        break;
       case MatmulRole::Metadata:
         threads_[site.thread].metadata |= bits << site.slot * instruction_.sparsity->metadata.bits;
         break;

@@ -54,7 +54,7 @@ TEST_CASE("each family's row agrees with its entries") {
       listed.insert(traits.family);
       std::set<int> lanes;
       for (const CatalogEntry& entry : entries) lanes.insert(entry.lanes);
-      CHECK(traits.variableLanes == (lanes.size() > 1));
+      CHECK(entries.front().variesByLanes() == (lanes.size() > 1));
 
       const Instruction first = makeInstruction(entries.front());
       const Operand* b = first.findOperand("B");
@@ -63,9 +63,11 @@ TEST_CASE("each family's row agrees with its entries") {
       CHECK(first.isLayout() == first.opcode.empty());
       CHECK(first.isAsynchronous() == testing::contains(first.opcode, "async"));
       if (first.multiplies() || first.isLayout()) continue;
-      CHECK((first.source().storage != Storage::Registers) == (traits.effect == Effect::Load));
+      const bool copies = traits.effect == Effect::Copy;
+      CHECK((first.source().storage != Storage::Registers) ==
+            (copies || traits.effect == Effect::Load));
       CHECK((first.destination().storage != Storage::Registers) ==
-            (traits.effect == Effect::Store));
+            (copies || traits.effect == Effect::Store));
     }
   }
   CHECK(listed.size() == allFamilies().size());

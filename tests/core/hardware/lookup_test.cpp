@@ -17,6 +17,8 @@ TEST_CASE("an entry's opcode, intrinsic and builtin lead back to it") {
     // The rest differ from these only in a number or a format.
     if (entry.family == Family::Wgmma && entry.n != 24) continue;
     if (entry.mixedFormats && (!entry.scaled || entry.aType != entry.bType)) continue;
+    // One intrinsic serves all direct loads.
+    if (entry.family == Family::LoadToLds) continue;
     const Instruction instruction = makeInstruction(entry);
     for (const std::string& name :
          {entry.name, instruction.opcode, instruction.intrinsic, instruction.builtin}) {

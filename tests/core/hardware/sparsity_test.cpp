@@ -63,7 +63,7 @@ TEST_CASE("every sparse entry packs and unpacks under every selector") {
     REQUIRE(decompress(matrix) == dense);
 
     // What the other selectors read must not matter.
-    std::vector<std::uint32_t> all(entry.threads);
+    std::vector<std::uint32_t> all(entry.threads * instruction.sparsity->metadata.registers());
     for (int selector = 0; selector < instruction.sparsity->selectors; ++selector) {
       const auto words = packMetadata(instruction, matrix.indices, selector);
       std::transform(all.begin(), all.end(), words.begin(), all.begin(), std::bit_xor());

@@ -34,7 +34,7 @@ def test_every_family_has_a_control(whole_run):
     def families(results):
         return {
             "_".join(result["instruction"].split("_")[:2])
-            if result["instruction"].startswith("v_")
+            if result["instruction"].startswith(("v_", "ds_", "global_"))
             else result["instruction"].split(".m")[0].split(".")[:2][-1]
             for result in results
             if not result["instruction"].startswith("dp4a.")

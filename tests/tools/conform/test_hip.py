@@ -8,7 +8,9 @@ import pytest
 
 # The order of the formats in CBSZ and BLGP, from AMD's CDNA4 guide.
 FORMATS = ["e4m3", "e5m2", "e2m3", "e3m2", "e2m1"]
-MATRIX_INSTRUCTION = re.compile(r"^\s*(v_(?:s?mfma|wmma|swmma|dot4).*?)\s*//", re.MULTILINE)
+MATRIX_INSTRUCTION = re.compile(
+    r"^\s*((?:v_(?:s?mfma|wmma|swmma|dot4)|(?:ds|global)_\w+_(?:tr|lds)).*?)\s*//", re.MULTILINE
+)
 SQUARE = ("--backend", "hip", "--filter", "v_mfma_f32_*_xf32", "--format", "json")
 
 
@@ -30,6 +32,11 @@ def modifier(line, *names):
     return int(found[1]) if found else 0
 
 
+def format_code(line, of_mfma, operand):
+    named = re.search(rf"matrix_{operand}_fmt:MATRIX_FMT_(\w+)", line)
+    return ["FP8", "BF8", "FP6", "BF6", "FP4"].index(named[1]) if named else modifier(line, of_mfma)
+
+
 def test_every_probe_compiles_to_its_instruction(cli, program, hip_environment, tmp_path):
     objdump = program("llvm-objdump-22")
     arguments = ("--backend", "hip", "--compile-only", tmp_path, "--format", "json")
@@ -49,9 +56,10 @@ def test_every_probe_compiles_to_its_instruction(cli, program, hip_environment, 
             assert mnemonic == result["instruction"], name
         selector = re.search(r"selector (\d)", name)
         assert modifier(line, "abid", "index_key") == (int(selector[1]) if selector else 0), name
-        formats = re.search(r"\((e\dm\d)\.(e\dm\d)\)", name)
+        formats = re.search(r"\((e\dm\d)\.(e\dm\d)", name)
         codes = [FORMATS.index(each) for each in formats.groups()] if formats else [0, 0]
-        assert [modifier(line, "cbsz"), modifier(line, "blgp")] == codes, name
+        assert [format_code(line, "cbsz", "a"), format_code(line, "blgp", "b")] == codes, name
+        assert line.count("scale_fmt:MATRIX_SCALE_FMT_E4M3") == 2 * ("ue4m3" in name), name
 
     entries = cli("catalog", "--format", "json").json["instructions"]
     assert {(result["arch"], result["instruction"]) for result in results} == {

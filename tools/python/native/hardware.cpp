@@ -13,7 +13,7 @@ namespace {
 
 std::string spellingOf(const CatalogEntry& entry) {
   std::string text = fmt::format("instruction('{}', '{}'", entry.name, entry.target.name);
-  if (entry.traits().variableLanes) text += fmt::format(", lanes={}", entry.lanes);
+  if (entry.variesByLanes()) text += fmt::format(", lanes={}", entry.lanes);
   if (!entry.variant.empty()) text += fmt::format(", variant='{}'", entry.variant);
   return text + ')';
 }

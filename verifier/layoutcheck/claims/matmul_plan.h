@@ -114,6 +114,7 @@ struct MatmulShapes {
   Coordinate a;
   Coordinate b;
   Coordinate c;
+  int elementsPerScale = kElementsPerScale;
 
   [[nodiscard]] const Coordinate& of(Matrix matrix) const { return matrix == Matrix::A ? a : b; }
   [[nodiscard]] Coordinate scalesOf(Matrix matrix) const;

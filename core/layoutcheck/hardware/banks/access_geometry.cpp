@@ -1,5 +1,6 @@
 #include <layoutcheck/hardware/banks/access_geometry.h>
 
+#include <layoutcheck/hardware/amd_loads.h>
 #include <layoutcheck/hardware/matrix_copies.h>
 
 #include <fmt/format.h>
@@ -142,9 +143,34 @@ AccessGeometry matrixGeometry(const AccessedOffsets& offsets, const BankQuery& q
   return geometry;
 }
 
+// What one address leads to goes to neighbouring lanes, an element each.
+AccessGeometry transposingGeometry(const AccessedOffsets& offsets, const BankQuery& query) {
+  const BitPermutation load = transposingPermutation(query.target, query.bits);
+  const int elements = 1 << load.slots.size();
+  if (query.vector.value_or(elements) != elements)
+    throw impossibleAccess(query, fmt::format("it moves {} elements a lane", elements));
+  ContiguousRun run(offsets);
+  for (const PlaceBit& place : load.slots) {
+    if (run.extendByLane(place.bit)) continue;
+    throw impossibleAccess(
+        query, fmt::format("each {} lanes must hold neighbours in memory, and {}", elements,
+                           run.obstacle()));
+  }
+  const Words slots = slotsBeside(offsets, {});
+  if (slots.size() < load.slots.size())
+    throw impossibleAccess(query, fmt::format("a thread holds fewer than {} elements", elements));
+  AccessGeometry geometry{.run = run.steps()};
+  for (const PlaceBit& place : load.lanes)
+    geometry.addressed.push_back(place.ofLane ? offsets.ofThread(Word{1} << place.bit)
+                                              : slots[place.bit]);
+  geometry.repeated.append(std::span(slots).subspan(load.slots.size()));
+  return geometry;
+}
+
 }  // namespace
 
 AccessGeometry accessGeometry(const AccessedOffsets& offsets, const BankQuery& query) {
+  if (query.access == SharedAccess::LoadTransposed) return transposingGeometry(offsets, query);
   return isMatrix(query.access) ? matrixGeometry(offsets, query) : vectorGeometry(offsets, query);
 }
 

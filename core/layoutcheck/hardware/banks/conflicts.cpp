@@ -2,6 +2,7 @@
 #include <layoutcheck/hardware/banks.h>
 
 #include <layoutcheck/algebra/axes.h>
+#include <layoutcheck/hardware/amd_loads.h>
 #include <layoutcheck/hardware/banks/access_geometry.h>
 #include <layoutcheck/hardware/banks/paired_reads.h>
 #include <layoutcheck/support/error.h>
@@ -24,6 +25,11 @@ class ConflictCounter {
         geometry_(accessGeometry(offsets, query)),
         bytes_(std::max(1, (query.bits << geometry_.vectorBits()) / 8)) {
     if (pairingChangesBanks(query, bytes_)) loads_ = pairLoads(offsets, geometry_);
+    if (isDirect() && directLoadPitch(query.target, bytes_) != bytes_) {
+      throw impossibleAccess(
+          query, fmt::format("it moves {} bytes a lane, and a lane has {} side by side",
+                             directLoadPitch(query.target, 16) ? "4 or 16" : "4", bytes_));
+    }
   }
 
   BankReport run() {
@@ -32,7 +38,8 @@ class ConflictCounter {
     report_.repeats = offsets_.repeats();
     report_.origin = offsets_.origin(0);
     report_.phases = bankPhases(query_.target, query_.access, bytes_);
-    const std::int64_t warps = offsets_.isLinear() ? 1 : offsets_.threads() >> offsets_.laneBits();
+    const std::int64_t warps =
+        offsets_.isLinear() && !isDirect() ? 1 : offsets_.threads() >> offsets_.laneBits();
     for (std::int64_t repeat = 0; repeat < (allAlike() ? 1 : report_.repeats); ++repeat)
       for (std::int64_t warp = 0; warp < warps; ++warp) countWarp(repeat, warp);
     return std::move(report_);
@@ -40,8 +47,24 @@ class ConflictCounter {
 
  private:
   // Where memory is linear, each instruction's addresses are the first one's XOR a constant, which
-  // only renames the banks.
-  bool allAlike() const { return offsets_.isLinear() && loads_.empty(); }
+  // only renames the banks. But it may change the order of the lanes.
+  bool allAlike() const { return offsets_.isLinear() && loads_.empty() && !isDirect(); }
+  bool isDirect() const { return query_.access == SharedAccess::StoreDirect; }
+
+  // A direct load has one address for the wave, from which each lane has its place.
+  void requireLaneOrder(Word first, const std::vector<std::int64_t>& bytes) const {
+    const auto start = std::ranges::find_if(bytes, [](std::int64_t each) { return each >= 0; });
+    for (auto each = start; each != bytes.end(); ++each) {
+      if (*each < 0 || *each - *start == (each - start) * bytes_) continue;
+      const auto describe = [&](auto lane) {
+        return offsets_.describe(first ^ combine(geometry_.addressed, lane - bytes.begin()));
+      };
+      throw impossibleAccess(query_,
+                             fmt::format("each lane's {} bytes must follow those of the lane "
+                                         "before, but {}, and {}",
+                                         bytes_, describe(start), describe(each)));
+    }
+  }
 
   std::vector<std::int64_t> addresses(Word first) const {
     std::vector<std::int64_t> bytes(std::size_t{1} << geometry_.addressed.size(), -1);
@@ -58,6 +81,7 @@ class ConflictCounter {
       }
       bytes[lane] = (place & lowMask(AccessedOffsets::kOffsetBits)) * query_.bits / 8;
     }
+    if (isDirect()) requireLaneOrder(first, bytes);
     return bytes;
   }
 

@@ -1,7 +1,7 @@
 // The phases of each architecture, and the count for one instruction.
 #include <layoutcheck/hardware/banks.h>
 
-#include <layoutcheck/hardware/family.h>
+#include <layoutcheck/hardware/detail/families.h>
 #include <layoutcheck/support/error.h>
 #include <layoutcheck/support/suggest.h>
 
@@ -15,9 +15,9 @@
 namespace layoutcheck {
 namespace {
 
-constexpr std::array<std::string_view, 10> kSharedAccessNames = {
-    "load",           "store",   "ldmatrix", "ldmatrix.trans",    "stmatrix",
-    "stmatrix.trans", "ds_read", "ds_read2", "ldmatrix.trans.b8", "stmatrix.trans.b8"};
+constexpr std::array<std::string_view, 12> kSharedAccessNames = {
+    "load",    "store",    "ldmatrix",          "ldmatrix.trans",    "stmatrix",   "stmatrix.trans",
+    "ds_read", "ds_read2", "ldmatrix.trans.b8", "stmatrix.trans.b8", "ds_read_tr", "load_lds"};
 
 constexpr int kWordBytes = 4;
 constexpr int kUsualBanks = 32;
@@ -44,8 +44,10 @@ BankPhases amdReadPhases(const Target& target, int bytes) {
 
 // On CDNA 4 a load of 8 bytes sees 32 banks if the compiler pairs it with another. For a read of
 // up to 4 bytes AMD's sources disagree: its optimization guide has 64 banks, and rocRoller has 32.
-bool maySeeHalfTheBanks(const BankPhases& phases, SharedAccess access, int bytes) {
-  return phases.banks == kMostBanks && bytes <= (access == SharedAccess::Load ? 8 : 4);
+bool maySeeHalfTheBanks(const Target& target, const BankPhases& phases, SharedAccess access,
+                        int bytes) {
+  return target.series == Series::Cdna && phases.banks == kMostBanks &&
+         bytes <= (access == SharedAccess::Load ? 8 : 4);
 }
 
 bool neighboursShareAddresses(std::span<const std::int64_t> addresses) {
@@ -103,6 +105,7 @@ BankCount countPhases(const BankPhases& phases, std::span<const std::int64_t> ad
 std::string_view toString(SharedAccess access) { return kSharedAccessNames[std::size_t(access)]; }
 
 SharedAccess parseSharedAccess(std::string_view name) {
+  if (name == "ds_load_tr") return SharedAccess::LoadTransposed;
   const auto found = std::find(kSharedAccessNames.begin(), kSharedAccessNames.end(), name);
   if (found != kSharedAccessNames.end()) return SharedAccess(found - kSharedAccessNames.begin());
   throw Error(
@@ -112,13 +115,16 @@ SharedAccess parseSharedAccess(std::string_view name) {
 
 bool supports(const Target& target, SharedAccess access) {
   if (access == SharedAccess::Load || access == SharedAccess::Store) return true;
+  if (access == SharedAccess::LoadTransposed) return hasFamily(target, Family::DsTranspose);
+  if (access == SharedAccess::StoreDirect) return hasFamily(target, Family::LoadToLds);
   if (!isMatrix(access)) return target.vendor() == Vendor::Amd;
   if (isByteMatrix(access)) return false;
   return hasFamily(target, isStore(access) ? Family::Stmatrix : Family::Ldmatrix);
 }
 
 bool runsLanes(const Target& target, std::int64_t lanes) {
-  return lanes == target.lanes || (target.series == Series::Rdna && lanes == 64);
+  return lanes == target.lanes ||
+         (target.series == Series::Rdna && !hardware::isGfx1250(target) && lanes == 64);
 }
 
 BankPhases bankPhases(const Target& target, SharedAccess access, int bytes) {
@@ -126,7 +132,9 @@ BankPhases bankPhases(const Target& target, SharedAccess access, int bytes) {
     throw Error(fmt::format("{} has no {}", target.name, toString(access)));
   if (!isPowerOfTwo(bytes) || bytes < leastBytes(access) || bytes > mostBytes(access))
     throw Error(fmt::format("no {} moves {} bytes a lane", toString(access), bytes));
-  // Stores and paired reads are served alike everywhere: CDNA 4 widened only its single reads.
+  if (hardware::isGfx1250(target)) return consecutivePhases(kMostBanks, std::max(bytes, 8));
+  if (access == SharedAccess::LoadTransposed) return consecutivePhases(kMostBanks, bytes);
+  // Elsewhere stores and paired reads are served alike: CDNA 4 widened only its single reads.
   const bool singleRead = access == SharedAccess::Load || access == SharedAccess::LoadSingle;
   return target.vendor() == Vendor::Amd && singleRead ? amdReadPhases(target, bytes)
                                                       : consecutivePhases(kUsualBanks, bytes);
@@ -147,7 +155,7 @@ BankCount countBanks(const Target& target, SharedAccess access, int bytes,
   if (mergesPhasesOfNeighbours(target, access, bytes) && neighboursShareAddresses(addresses))
     phases.lanes.push_back(2 * phases.lanes.back());
   BankCount count = countPhases(phases, addresses);
-  if (maySeeHalfTheBanks(phases, access, bytes)) {
+  if (maySeeHalfTheBanks(target, phases, access, bytes)) {
     BankCount other = countPhases(consecutivePhases(kUsualBanks, bytes), addresses);
     if (std::pair(other.ways, other.wavefronts) > std::pair(count.ways, count.wavefronts))
       return other;

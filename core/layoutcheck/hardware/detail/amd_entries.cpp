@@ -85,6 +85,15 @@ void addMfmaGroup(std::vector<CatalogEntry>& entries, const Target& target,
   }
 }
 
+CatalogEntry mixedEntry(const Target& target, Family family, int size, int k, ElementType a,
+                        ElementType b) {
+  CatalogEntry entry = amdEntry(target, family, size, k, a, F32);
+  entry.bType = b;
+  entry.variant = fmt::format("{}.{}", typeName(a), typeName(b));
+  entry.mixedFormats = true;
+  return entry;
+}
+
 void addMixedFormats(std::vector<CatalogEntry>& entries, const Target& target) {
   constexpr int kPerLane = 32;
   for (const bool scaled : {false, true})
@@ -92,10 +101,7 @@ void addMixedFormats(std::vector<CatalogEntry>& entries, const Target& target) {
       for (const ElementType a : kMixedFormats)
         for (const ElementType b : kMixedFormats) {
           CatalogEntry entry =
-              amdEntry(target, Family::Mfma, size, kPerLane * target.lanes / size, a, F32);
-          entry.bType = b;
-          entry.variant = fmt::format("{}.{}", typeName(a), typeName(b));
-          entry.mixedFormats = true;
+              mixedEntry(target, Family::Mfma, size, kPerLane * target.lanes / size, a, b);
           entry.scaled = scaled;
           entries.push_back(std::move(entry));
         }
@@ -115,7 +121,7 @@ std::vector<CatalogEntry> mfmaEntries(const Target& target) {
   return entries;
 }
 
-/// Every WMMA is 16x16 and runs in both wave sizes. RDNA4 has each in a sparse form too.
+/// Each WMMA of RDNA is 16x16 and runs in both wave sizes. RDNA4 has each in a sparse form too.
 struct WmmaRow {
   ElementType input;
   ElementType output;
@@ -150,6 +156,66 @@ std::vector<CatalogEntry> wmmaEntries(const Target& target) {
   return entries;
 }
 
+/// gfx1250 shares no form with RDNA4, and runs only in waves of 32.
+struct WideWmmaRow {
+  ElementType input;
+  ElementType output;
+  int k;
+  bool sparse;  ///< also with a sparse A and twice the K
+};
+
+constexpr std::array<WideWmmaRow, 10> kWideWmmaRows{{
+    {F32, F32, 4, false},
+    {F16, F32, 32, true},
+    {BF16, F32, 32, true},
+    {F16, F16, 32, true},
+    {BF16, BF16, 32, true},
+    {I8, I32, 64, true},
+    {E4M3, F32, 64, true},
+    {E4M3, F16, 64, true},
+    {E4M3, F32, 128, false},
+    {E4M3, F16, 128, false},
+}};
+
+/// Adds `entry` without scales, and with one for each 32 and each 16 elements. Two 4-bit operands
+/// may also have the scales of NVFP4.
+void addScaledForms(std::vector<CatalogEntry>& entries, CatalogEntry entry) {
+  entries.push_back(entry);
+  entry.scaled = true;
+  for (const int elementsPerScale : {32, 16})
+    for (const ElementType type : {E8M0, UE4M3}) {
+      if (type == UE4M3 && (entry.aType != E2M1 || entry.bType != E2M1)) continue;
+      CatalogEntry& form = entries.emplace_back(entry);
+      form.elementsPerScale = elementsPerScale;
+      form.scaleType = type;
+      if (!entry.mixedFormats) form.variant = typeName(type);
+      if (entry.mixedFormats && type != E8M0) form.variant += fmt::format(".{}", typeName(type));
+    }
+}
+
+std::vector<CatalogEntry> wideWmmaEntries(const Target& target) {
+  std::vector<CatalogEntry> entries;
+  for (const bool sparse : {false, true})
+    for (const WideWmmaRow& row : kWideWmmaRows) {
+      if (sparse && !row.sparse) continue;
+      CatalogEntry entry =
+          amdEntry(target, Family::Wmma, 16, sparse ? 2 * row.k : row.k, row.input, row.output);
+      entry.sparse = sparse;
+      addFloatPairs(entries, entry);
+      // The sparse form of this one is left out: its D is bf16 in AMD's guide, and f32 in LLVM.
+      if (row.output != BF16 || sparse) continue;
+      entry.cType = F32;
+      entries.push_back(std::move(entry));
+    }
+  for (const ElementType a : kMixedFormats)
+    for (const ElementType b : kMixedFormats)
+      addScaledForms(entries, mixedEntry(target, Family::Wmma, 16, 128, a, b));
+  CatalogEntry tall = amdEntry(target, Family::Wmma, 16, 128, E2M1, F32);
+  tall.m = 32;
+  addScaledForms(entries, std::move(tall));
+  return entries;
+}
+
 }  // namespace
 
 CatalogEntry dotEntry(const Target& target, ElementType a, ElementType b) {
@@ -161,9 +227,10 @@ CatalogEntry dotEntry(const Target& target, ElementType a, ElementType b) {
 
 std::vector<CatalogEntry> amdEntries(const Target& target, Family family) {
   if (family == Family::Mfma) return mfmaEntries(target);
-  if (family == Family::Wmma) return wmmaEntries(target);
+  if (family == Family::Wmma)
+    return isGfx1250(target) ? wideWmmaEntries(target) : wmmaEntries(target);
   if (family == Family::Dot) return {dotEntry(target, I8, I8)};
-  return {};
+  return amdLoadEntries(target, family);
 }
 
 }  // namespace layoutcheck::hardware

@@ -16,10 +16,13 @@ Fragment dealtAlongK(int lanes, int size, int blockCount, int k, int longestRun)
           .threads = rows(size) + blocks(blockCount) + columns(groups, run)};
 }
 
-/// A run fills at most four registers, or six with 6-bit elements.
+/// The elements that fill four registers, or six if they have 6 bits.
+int fullRun(ElementType type) {
+  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(128 / bitWidth(type))));
+}
+
 Fragment mfmaInput(const CatalogEntry& entry, int k, ElementType type) {
-  const auto longestRun = std::bit_ceil(static_cast<unsigned>(128 / bitWidth(type)));
-  return dealtAlongK(entry.lanes, entry.m, entry.blocks, k, static_cast<int>(longestRun));
+  return dealtAlongK(entry.lanes, entry.m, entry.blocks, k, fullRun(type));
 }
 
 /// A lane holds runs of four rows of one column, or single rows of f64.
@@ -37,21 +40,41 @@ int formatCode(ElementType type) {
                           kMixedFormats.begin());
 }
 
+/// The selector picks a byte of the register on gfx950, and a half of the wave on gfx1250.
+void applyScaleSelector(Operand& scales, ScaleSelector selector) {
+  if (selector.byte != 0) {
+    scales.slotBases = copies(4).cells;
+    scales.slots = 4;
+    scales.fixed.slot = 3;
+    scales.first.slot = selector.byte;
+  }
+  if (selector.thread != 0 && scales.activeThreads < scales.lanes) {
+    scales.threadBases.emplace_back();
+    scales.fixed.thread = scales.first.thread = scales.activeThreads;
+    scales.activeThreads = scales.lanes;
+  }
+}
+
+/// Both fragments have the groups of K as their columns.
+void addAmdScales(Instruction& product, Fragment ofA, Fragment ofB) {
+  const Dimension groups{"k_group", product.k / product.elementsPerScale};
+  Operand a = makeOperand(product, "scale_A", product.scaleType, {{"m", product.m}, groups},
+                          std::move(ofA));
+  Operand b = makeOperand(product, "scale_B", product.scaleType, {groups, {"n", product.n}},
+                          transposed(std::move(ofB)));
+  applyScaleSelector(a, product.scaleSelectorA);
+  applyScaleSelector(b, product.scaleSelectorB);
+  product.operands.push_back(std::move(a));
+  product.operands.push_back(std::move(b));
+}
+
 void deriveMfma(Instruction& mfma) {
   const Fragment output = mfmaOutput(mfma);
   mfma.operands = multiplyOperands(mfma, mfmaInput(mfma, storedK(mfma), mfma.aType),
                                    transposed(mfmaInput(mfma, mfma.k, mfma.bType)), output, output);
-  if (mfma.mixedFormats) {
-    mfma.cbsz = formatCode(mfma.aType);
-    mfma.blgp = formatCode(mfma.bType);
-  }
   if (mfma.scaled) {
-    const Dimension groups{"k_group", mfma.k / 32};
-    const Fragment scales = mfmaInput(mfma, groups.size, ElementType::E8M0);
-    mfma.operands.push_back(
-        makeOperand(mfma, "scale_A", ElementType::E8M0, {{"m", mfma.m}, groups}, scales));
-    mfma.operands.push_back(makeOperand(mfma, "scale_B", ElementType::E8M0, {groups, {"n", mfma.n}},
-                                        transposed(scales)));
+    const Fragment scales = mfmaInput(mfma, mfma.k / mfma.elementsPerScale, mfma.scaleType);
+    addAmdScales(mfma, scales, scales);
   }
 }
 
@@ -86,24 +109,55 @@ void deriveRdna4Wmma(Instruction& wmma) {
                                    forWaveSize(b, wmma.lanes, wmma.bType), output, output);
 }
 
-/// Indices lie as A's elements do. The register holds as many sets of them as fit.
-Sparsity sparsityBeside(const Operand& a) {
-  Operand metadata = a;
+/// The halves of the wave take turns along K, in full runs, and a sparse A faces runs of B that are
+/// twice as long. Only dense forms with a fixed 8-bit format have half runs. Rows 16 to 31 follow
+/// the others in further registers.
+void deriveWideWmma(Instruction& wmma) {
+  const bool halfRuns = bitWidth(wmma.aType) == 8 && !wmma.mixedFormats && !wmma.sparse;
+  const auto run = [&](ElementType type) { return fullRun(type) / (halfRuns ? 2 : 1); };
+  const Counting lowerRows = rows(wmma.m / 16, 16);
+  Fragment a = dealtAlongK(32, 16, 1, storedK(wmma), run(wmma.aType));
+  a.slots = a.slots + lowerRows;
+  const Fragment b = dealtAlongK(32, 16, 1, wmma.k, run(wmma.bType) * (wmma.sparse ? 2 : 1));
+  const Fragment output{.slots = rows(8) + lowerRows, .threads = columns(16) + rows(2, 8)};
+  wmma.operands = multiplyOperands(wmma, a, transposed(b), output, output);
+  if (!wmma.scaled) return;
+  const Counting groups = columns(wmma.k / wmma.elementsPerScale);
+  addAmdScales(wmma, {groups, rows(wmma.m)}, {groups, rows(wmma.n)});
+}
+
+/// Indices lie as A's elements do, but on gfx1250 each half of the wave has those of one half of K.
+/// A register holds as many sets of them as fit.
+Sparsity amdSparsity(const Instruction& product) {
+  Operand metadata = product.a();
+  if (isGfx1250(product.target)) {
+    const Fragment halves = dealtAlongK(32, 16, 1, storedK(product), storedK(product));
+    metadata.slotBases = halves.slots.cells;
+    metadata.threadBases = halves.threads.cells;
+  }
   metadata.name = "metadata";
   metadata.bits = metadata.slotBits = 2;
-  return {.selectors = 32 / (metadata.slots * metadata.bits), .metadata = metadata};
+  return {.selectors = std::max(1, 32 / (metadata.slots * metadata.bits)), .metadata = metadata};
 }
 
 }  // namespace
 
 void deriveAmdLayouts(Instruction& instruction) {
-  if (instruction.family == Family::Mfma)
+  if (!instruction.multiplies())
+    deriveAmdLoadLayouts(instruction);
+  else if (instruction.family == Family::Mfma)
     deriveMfma(instruction);
+  else if (isGfx1250(instruction.target))
+    deriveWideWmma(instruction);
   else if (instruction.target.version == 3)
     deriveRdna3Wmma(instruction);
   else
     deriveRdna4Wmma(instruction);
-  if (instruction.sparse) instruction.sparsity = sparsityBeside(instruction.a());
+  if (instruction.sparse) instruction.sparsity = amdSparsity(instruction);
+  if (instruction.mixedFormats) {
+    instruction.cbsz = formatCode(instruction.aType);
+    instruction.blgp = formatCode(instruction.bType);
+  }
 }
 
 }  // namespace layoutcheck::hardware

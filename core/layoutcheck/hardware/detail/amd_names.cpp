@@ -16,6 +16,7 @@ std::string_view amdTypeName(const CatalogEntry& entry, ElementType type) {
     case ElementType::E5M2Fnuz: return "bf8";
     case ElementType::I8: return entry.family == Family::Wmma ? "iu8" : "i8";
     case ElementType::I4: return "iu4";
+    case ElementType::E2M1: return "f4";
     default: return typeName(type);
   }
 }
@@ -31,8 +32,11 @@ std::string inputTypesName(const CatalogEntry& entry) {
 std::string newStyleName(const CatalogEntry& entry) {
   std::string_view stem = entry.sparse ? "smfmac" : "mfma";
   if (entry.family == Family::Wmma) stem = entry.sparse ? "swmmac" : "wmma";
-  return fmt::format("{}{}_{}_{}{}_{}", stem, entry.scaled ? "_scale" : "", typeName(entry.dType),
-                     shapeName(entry), entry.blocks > 1 ? fmt::format("_{}b", entry.blocks) : "",
+  std::string_view scales;
+  if (entry.scaled) scales = entry.elementsPerScale == 16 ? "_scale16" : "_scale";
+  return fmt::format("{}{}_{}{}_{}{}_{}", stem, scales, typeName(entry.dType),
+                     entry.cType == entry.dType ? "" : typeName(entry.cType), shapeName(entry),
+                     entry.blocks > 1 ? fmt::format("_{}b", entry.blocks) : "",
                      inputTypesName(entry));
 }
 
@@ -57,15 +61,18 @@ ToolNames llvmNames(std::string opcode, std::string stem, std::string_view built
 }  // namespace
 
 std::string amdName(const CatalogEntry& entry) {
+  if (!entry.multiplies()) return amdLoadName(entry);
   if (entry.family == Family::Dot) return "sdot4";
   const bool oldStyle = entry.target.series == Series::Cdna && entry.target.version <= 2;
   return "v_" + (oldStyle ? oldStyleName(entry) : newStyleName(entry));
 }
 
 ToolNames amdToolNames(const CatalogEntry& entry) {
+  if (!entry.multiplies()) return amdLoadToolNames(entry);
   if (entry.family == Family::Dot)
     return entry.target.series == Series::Cdna ? llvmNames("v_dot4_i32_i8", "sdot4")
                                                : llvmNames("v_dot4_i32_iu8", "sudot4");
+  if (isGfx1250(entry.target)) return llvmNames(entry.name, newStyleName(entry));
   if (entry.family == Family::Wmma) {
     const bool suffixed = entry.target.version >= 4 && !entry.sparse;
     return llvmNames(entry.name, newStyleName(entry),
@@ -82,6 +89,7 @@ ToolNames amdToolNames(const CatalogEntry& entry) {
 }
 
 std::vector<std::string> amdSpellings(const CatalogEntry& entry) {
+  if (!entry.multiplies()) return amdLoadSpellings(entry);
   if (entry.mixedFormats) return {entry.name};
   const ToolNames names = amdToolNames(entry);
   if (entry.family == Family::Dot)

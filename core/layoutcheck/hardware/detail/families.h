@@ -14,6 +14,12 @@ namespace layoutcheck::hardware {
 inline constexpr int kHopper = 90;
 inline constexpr int kBlackwell = 100;
 
+/// AMD calls gfx1250 CDNA 5, but its instructions and its waves of 32 descend from RDNA 4.
+inline constexpr int kGfx1250 = 5;
+inline bool isGfx1250(const Target& target) {
+  return target.series == Series::Rdna && target.version >= kGfx1250;
+}
+
 /// The formats of the f8f6f4 instructions, in the order of their CBSZ and BLGP codes.
 inline constexpr std::array kMixedFormats{ElementType::E4M3, ElementType::E5M2, ElementType::E2M3,
                                           ElementType::E3M2, ElementType::E2M1};
@@ -47,5 +53,14 @@ std::string shapeName(const CatalogEntry& entry);
 /// These fill in `operands`, `sparsity` and the modifiers.
 void deriveAmdLayouts(Instruction& instruction);
 void deriveNvidiaLayouts(Instruction& instruction);
+
+/// The same for AMD's loads, which the functions above hand on.
+std::vector<CatalogEntry> amdLoadEntries(const Target& target, Family family);
+std::string amdLoadName(const CatalogEntry& entry);
+ToolNames amdLoadToolNames(const CatalogEntry& entry);
+std::vector<std::string> amdLoadSpellings(const CatalogEntry& entry);
+void deriveAmdLoadLayouts(Instruction& load);
+
+Provenance amdProvenance(const CatalogEntry& entry);
 
 }  // namespace layoutcheck::hardware

@@ -111,11 +111,15 @@ bool InstructionName::sharesWordsWith(const InstructionName& other) const {
 }
 
 std::optional<Family> InstructionName::family() const {
-  constexpr std::array<std::pair<std::string_view, Family>, 15> kStems{{
+  constexpr auto kStems = std::to_array<std::pair<std::string_view, Family>>({
       {"mfma", Family::Mfma},
       {"smfmac", Family::Mfma},
       {"wmma", Family::Wmma},
       {"swmmac", Family::Wmma},
+      {"dsread", Family::DsTranspose},
+      {"dsload", Family::DsTranspose},
+      {"globalloadtr", Family::GlobalTranspose},
+      {"globalloadlds", Family::LoadToLds},
       {"sdot4", Family::Dot},
       {"sudot4", Family::Dot},
       {"dot4", Family::Dot},
@@ -127,7 +131,7 @@ std::optional<Family> InstructionName::family() const {
       {"ldmatrix", Family::Ldmatrix},
       {"stmatrix", Family::Stmatrix},
       {"movmatrix", Family::Movmatrix},
-  }};
+  });
   for (const auto& [stem, family] : kStems)
     if (key_.starts_with(stem)) return family;
   return std::nullopt;
@@ -147,6 +151,16 @@ bool InstructionName::names(const CatalogEntry& entry) const {
 
 bool InstructionName::overloadFits(const CatalogEntry& entry) const {
   if (vectorLengths_.empty()) return true;
+  if (entry.family == Family::DsTranspose || entry.family == Family::GlobalTranspose) {
+    // The result is a vector of 16-bit elements, or else of words.
+    const int bits = bitWidth(entry.aType);
+    return vectorLengths_[0] * (bits == 16 ? 16 : 32) == entry.m * entry.n * bits / entry.lanes;
+  }
+  if (entry.family == Family::Wmma && entry.mixedFormats) {
+    // After the result come A and B, of whose formats each bit takes two registers.
+    return vectorLengths_.size() == 3 && vectorLengths_[1] >= 2 * bitWidth(entry.aType) &&
+           vectorLengths_[2] >= 2 * bitWidth(entry.bType);
+  }
   if (entry.family == Family::Wmma) {
     // The result's length tells the wave size. RDNA3 counts both halves of a padded register.
     const int padding = entry.target.version == 3 ? 32 / bitWidth(entry.dType) : 1;

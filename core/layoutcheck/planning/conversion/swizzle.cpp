@@ -14,6 +14,7 @@
 // count of conflicts is taken from this argument: the bank model measures each candidate. Last, a
 // swizzle of Triton's or CuTe's replaces the best one if it measures as well.
 #include <fmt/format.h>
+#include <layoutcheck/hardware/amd_loads.h>
 #include <layoutcheck/planning/conversion/address_bits.h>
 #include <layoutcheck/planning/conversion/byte_layout.h>
 #include <layoutcheck/planning/swizzle.h>
@@ -36,6 +37,8 @@ struct PatternVectors {
   Words threads;  // Lanes, then warps.
   int leastBits;  // The low offset bits that its instruction must cover,
   int mostBits;   // and may.
+  // In AMD's transposing and direct loads, the lanes from 0 on follow the offset from this bit on.
+  std::optional<int> firstLaneBit = {};
 };
 
 class SwizzleSearch {
@@ -46,6 +49,7 @@ class SwizzleSearch {
     Subspace data;
     for (const AccessPattern& pattern : patterns) {
       vectors_.push_back(vectorsOf(pattern));
+      tieAmdLanes(vectors_.back(), pattern);
       for (Word vector : joined(vectors_.back().registers, vectors_.back().threads))
         data.insert(vector);
     }
@@ -77,7 +81,21 @@ class SwizzleSearch {
             pattern.vector ? floorLog2(*pattern.vector) : most};
   }
 
+  void tieAmdLanes(PatternVectors& vectors, const AccessPattern& pattern) const {
+    if (pattern.access == SharedAccess::LoadTransposed) {
+      vectors.firstLaneBit = 0;
+      vectors.leastBits = vectors.mostBits =
+          int(transposingPermutation(target_, bits_).slots.size());
+    } else if (pattern.access == SharedAccess::StoreDirect) {
+      const bool wide = pattern.vector || (directLoadPitch(target_, 16) &&
+                                           std::ssize(vectors.registers) >= vectors.mostBits);
+      vectors.firstLaneBit = wide ? vectors.mostBits : vectors.leastBits;
+      vectors.leastBits = vectors.mostBits = *vectors.firstLaneBit + pattern.layout.inBits(kLane);
+    }
+  }
+
   int tied(const PatternVectors& pattern, int offsetBit) const {
+    if (pattern.firstLaneBit) return std::max(-1, offsetBit - *pattern.firstLaneBit);
     return offsetBit + byteShift_ < 0 ? -1 : tiedLane(pattern.access, offsetBit + byteShift_);
   }
 
@@ -174,6 +192,7 @@ class SwizzleSearch {
   // What a phase's accesses differ by, beyond the bytes of one word.
   Words collidingVectors(const PatternVectors& pattern, const Words& low, int width) const {
     Words vectors;
+    if (pattern.access == SharedAccess::StoreDirect) return vectors;  // Its lanes are neighbours.
     for (int bit = std::max(0, 2 - byteShift_); bit < width; ++bit) vectors.push_back(low[bit]);
     const Words& lanes = pattern.threads;
     if (isMatrix(pattern.access)) {
@@ -182,6 +201,12 @@ class SwizzleSearch {
       const Words slots = independentOf(low, pattern.registers);
       for (int bit = 0; bit < matrix.rowBits; ++bit)
         vectors.push_back(matrix.lanes[bit].pick(slots, lanes));
+    } else if (pattern.access == SharedAccess::LoadTransposed) {
+      Words addressed;
+      for (const PlaceBit& place : transposingPermutation(target_, bits_).lanes)
+        addressed.push_back(place.pick(pattern.registers, lanes));
+      for (Word lane : bankPhases(target_, pattern.access, (bits_ << width) / 8).lanes)
+        vectors.push_back(combine(addressed, lane));
     } else {
       const int laneBits = patterns_.front().layout.inBits(kLane);
       const int bytes = std::max(1, (bits_ << width) / 8);

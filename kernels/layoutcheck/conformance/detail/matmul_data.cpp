@@ -15,10 +15,11 @@ struct DrawnMatrix {
 };
 
 /// Floats are 1, 2 or 3 with either sign. Every format holds those, and even bf16 holds any sum of
-/// the 16 products that it is asked for. Narrow integers take all values, which shows their sign.
+/// its 32 products up to 256, which is ten standard deviations. Narrow integers take all values,
+/// which shows their sign.
 std::vector<std::uint64_t> exactPatterns(ElementType type) {
   std::vector<std::uint64_t> patterns;
-  if (type == ElementType::E8M0) {
+  if (type == ElementType::E8M0 || type == ElementType::UE4M3) {
     for (const double value : {1, 2, 4}) patterns.push_back(encode(type, value));
   } else if (isFloat(type) || type == ElementType::I32) {
     for (const double value : {-3, -2, -1, 1, 2, 3}) patterns.push_back(encode(type, value));
@@ -71,13 +72,14 @@ std::vector<double> spreadOverMask(const MatmulPlan& plan, std::vector<double> s
 }
 
 /// Draws the scales of a matrix, and multiplies its values by them.
-ElementBits drawScales(const MatmulShapes& shapes, Matrix matrix, std::vector<double>& values,
+ElementBits drawScales(const MatmulPlan& plan, Matrix matrix, std::vector<double>& values,
                        std::mt19937_64& random) {
+  const MatmulShapes shapes = matmulShapes(plan);
   const Coordinate& shape = shapes.of(matrix);
-  DrawnMatrix scales = drawMatrix(ElementType::E8M0, shapes.scalesOf(matrix), random);
+  DrawnMatrix scales = drawMatrix(plan.instruction.scaleType, shapes.scalesOf(matrix), random);
   for (std::int64_t i = 0; i < shape.count(); ++i) {
     Coordinate at = shape.elementAt(i);
-    (matrix == Matrix::A ? at.column : at.row) /= kElementsPerScale;
+    (matrix == Matrix::A ? at.column : at.row) /= shapes.elementsPerScale;
     values[i] *= scales.values[shapes.scalesOf(matrix).offsetOf(at)];
   }
   return std::move(scales.bits);
@@ -98,8 +100,8 @@ MatmulData drawMatmulData(const MatmulPlan& plan, std::mt19937_64& random) {
   const auto hasScales = [&](Matrix matrix) {
     return (plan.x.matrix == matrix && plan.x.scales) || (plan.y.matrix == matrix && plan.y.scales);
   };
-  if (hasScales(Matrix::A)) data.scaleA = drawScales(shapes, Matrix::A, a.values, random);
-  if (hasScales(Matrix::B)) data.scaleB = drawScales(shapes, Matrix::B, b.values, random);
+  if (hasScales(Matrix::A)) data.scaleA = drawScales(plan, Matrix::A, a.values, random);
+  if (hasScales(Matrix::B)) data.scaleB = drawScales(plan, Matrix::B, b.values, random);
   if (instruction.sparse) a.values = spreadOverMask(plan, std::move(a.values), data, random);
 
   const bool isXor = instruction.product == Product::Xor;

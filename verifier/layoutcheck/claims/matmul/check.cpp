@@ -321,9 +321,10 @@ class MatmulChecker {
       if (scales == nullptr) continue;
       for (const MatmulSite& site : operand->sites()) {
         Cell group = site.cell;
-        (role == MatmulRole::ScaleX ? group.column : group.row) /= kElementsPerScale;
+        (role == MatmulRole::ScaleX ? group.column : group.row) /=
+            plan_.instruction.elementsPerScale;
         Factor own = factor(*operand, site);
-        own.k /= kElementsPerScale;
+        own.k /= plan_.instruction.elementsPerScale;
         const Coordinate wanted = own.in(matrixOf(*operand));
         const MatmulSite& scale = scales->site(group);
         if (scales->value(scale) == wanted) continue;

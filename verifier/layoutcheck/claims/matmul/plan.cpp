@@ -140,8 +140,8 @@ std::vector<MatmulMap> matmulMaps(const MatmulPlan& plan) {
 }
 
 Coordinate MatmulShapes::scalesOf(Matrix matrix) const {
-  if (matrix == Matrix::A) return {a.block, a.row, a.column / kElementsPerScale};
-  return {b.block, b.row / kElementsPerScale, b.column};
+  if (matrix == Matrix::A) return {a.block, a.row, a.column / elementsPerScale};
+  return {b.block, b.row / elementsPerScale, b.column};
 }
 
 MatmulShapes matmulShapes(const MatmulPlan& plan) {
@@ -153,7 +153,8 @@ MatmulShapes matmulShapes(const MatmulPlan& plan) {
   const int blocks = instruction.blocks;
   return {{blocks, m, instruction.sparse ? instruction.k / 2 : instruction.k},
           {blocks, instruction.k, n},
-          {blocks, m, n}};
+          {blocks, m, n},
+          instruction.elementsPerScale};
 }
 
 }  // namespace layoutcheck

@@ -182,8 +182,8 @@ class MatmulQueries {
   bool scales() {
     const auto fit = [&](const SymbolicMap& operand, Matrix matrix, MatmulRole role) {
       if (!maps_.contains(role)) return true;
-      const auto grouped = [](const Place& at) {
-        return Place{at.block, at.row, div(at.column, kElementsPerScale)};
+      const auto grouped = [&](const Place& at) {
+        return Place{at.block, at.row, div(at.column, plan_.instruction.elementsPerScale)};
       };
       return atEachSite(operand, [&](const Place& cell, const Place& value) {
         const Place group =

@@ -53,7 +53,7 @@ std::string familyClaim(const std::vector<CatalogEntry>& entries, Family family)
 
 std::string instructionExpression(const CatalogEntry& entry) {
   return fmt::format("instruction(\"{}\", \"{}\"{}{})", entry.name, entry.target.name,
-                     entry.traits().variableLanes ? fmt::format(", lanes={}", entry.lanes) : "",
+                     entry.variesByLanes() ? fmt::format(", lanes={}", entry.lanes) : "",
                      entry.variant.empty() ? "" : fmt::format(", variant=\"{}\"", entry.variant));
 }
 
