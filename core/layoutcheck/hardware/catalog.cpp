@@ -105,9 +105,17 @@ Instruction sharedAtom(int swizzleBytes, int elementBits, bool mnMajor) {
 }
 
 Instruction atomReader(const CatalogEntry& atom, int n, bool sparse) {
-  for (CatalogEntry& entry : unnamedEntries(atom.target, Family::Wgmma)) {
-    if (entry.n == n && entry.sparse == sparse && entry.aType == atom.aType &&
-        entry.bType == atom.aType && bitWidth(entry.dType) == 32) {
+  const Family family = hasFamily(atom.target, Family::Wgmma) ? Family::Wgmma : Family::TensorMma;
+  // sm_103 multiplies no integers.
+  const bool floats = family == Family::TensorMma && atom.aType == ElementType::I8;
+  const ElementType type = floats ? ElementType::E4M3 : atom.aType;
+  for (CatalogEntry& entry : unnamedEntries(atom.target, family)) {
+    if (entry.usesTensorMemory() && entry.ctas == 1 && entry.m == 128)
+      entry.n = n;
+    else if (entry.usesTensorMemory())
+      continue;
+    if (entry.n == n && entry.sparse == sparse && entry.aType == type && entry.bType == type &&
+        bitWidth(entry.dType) == 32) {
       giveName(entry);
       return makeInstruction(entry);
     }
@@ -116,7 +124,8 @@ Instruction atomReader(const CatalogEntry& atom, int n, bool sparse) {
 }
 
 std::optional<std::string> orderedMetadataName(const CatalogEntry& entry) {
-  if (entry.family != Family::Mma || !entry.sparse) return std::nullopt;
+  if (entry.family != Family::Mma || !entry.sparse || entry.kind != ProductKind::None)
+    return std::nullopt;
   return std::string(entry.name).insert(std::string_view("mma.sp").size(), "::ordered_metadata");
 }
 

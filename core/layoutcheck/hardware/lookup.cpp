@@ -1,8 +1,8 @@
 // From the names that users type to catalog entries.
 #include <layoutcheck/hardware/catalog.h>
 
-#include <layoutcheck/hardware/detail/families.h>
 #include <layoutcheck/hardware/detail/spelling.h>
+#include <layoutcheck/hardware/detail/tensor_families.h>
 #include <layoutcheck/support/error.h>
 #include <layoutcheck/support/suggest.h>
 
@@ -17,12 +17,30 @@ namespace {
 
 using EntryList = std::vector<CatalogEntry>;
 
+/// Any N may be named, though only one is listed. The product may be illegal, or left out.
+std::optional<CatalogEntry> tensorProductNamed(const hardware::InstructionName& wanted,
+                                               const Target& target) {
+  if (wanted.family() != Family::TensorMma || !wanted.n()) return std::nullopt;
+  for (CatalogEntry& product : hardware::conceivableProducts(target, *wanted.n())) {
+    if (!wanted.mayName(product)) continue;
+    product.name = hardware::tensorName(product);
+    if (wanted.names(product)) return std::move(product);
+  }
+  return std::nullopt;
+}
+
 EntryList entriesNamed(std::string_view name, std::span<const Target> targets) {
   const hardware::InstructionName wanted(name);
   const std::optional<Family> family = wanted.family();
   EntryList entries;
   if (!family) return entries;
   for (const Target& target : targets) {
+    if (*family == Family::TensorMma) {
+      std::optional<CatalogEntry> product = tensorProductNamed(wanted, target);
+      if (product && !hardware::whyIllegal(*product) && !hardware::whyLeftOut(*product))
+        entries.push_back(std::move(*product));
+      continue;
+    }
     for (CatalogEntry& entry : catalogEntries(target, *family)) {
       if (wanted.names(entry)) entries.push_back(std::move(entry));
     }
@@ -83,8 +101,30 @@ std::string nearInstructions(std::string_view name, const EntryList& entries) {
   return near.empty() ? "" : fmt::format("; did you mean {}?", fmt::join(near, " or "));
 }
 
+/// Throws if there is more to say of a tcgen05.mma than that it is unknown.
+void explainTensorProduct(std::string_view name, const std::optional<Target>& target) {
+  const hardware::InstructionName wanted(name);
+  if (wanted.family() != Family::TensorMma) return;
+  const Target asked = target.value_or(findTarget("sm_100"));
+  if (const std::optional<CatalogEntry> product = tensorProductNamed(wanted, asked)) {
+    if (const std::optional<std::string> reason = hardware::whyIllegal(*product))
+      throw Error(fmt::format("PTX has no instruction '{}': {}", name, *reason));
+    throw Error(
+        fmt::format("'{}' is not in the catalog: {}", name, *hardware::whyLeftOut(*product)));
+  }
+  for (const CatalogEntry& entry : catalogEntries(asked, Family::TensorMma)) {
+    if (hardware::InstructionName(hardware::tensorToolNames(entry).opcode).plain() ==
+        wanted.plain()) {
+      throw Error(fmt::format(
+          "'{}' takes its shape and types from a descriptor: add them to its name, as in '{}'",
+          name, entry.name));
+    }
+  }
+}
+
 [[noreturn]] void throwUnknownInstruction(std::string_view name,
                                           const std::optional<Target>& target) {
+  explainTensorProduct(name, target);
   std::string near = target ? nearInstructions(name, catalogEntries(*target)) : "";
   const EntryList elsewhere = entriesNamed(name, allTargets());
   if (target && !elsewhere.empty()) {

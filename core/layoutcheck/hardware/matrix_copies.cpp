@@ -14,12 +14,14 @@ Family familyOfAccess(SharedAccess access) {
   return isStore(access) ? Family::Stmatrix : Family::Ldmatrix;
 }
 
-/// A copy's layouts are the same on all architectures that have it.
+bool isOfAccess(const CatalogEntry& entry, SharedAccess access) {
+  return entry.transposed == isTransposed(access) && entry.packedBits == 0 &&
+         (bitWidth(entry.aType) == 8) == isByteMatrix(access);
+}
+
+/// A copy's layouts are the same on all architectures that have it, and this one has them all.
 std::vector<CatalogEntry> entriesOnAnyTarget(Family family) {
-  return catalogEntries(
-      *std::ranges::find_if(allTargets(),
-                            [&](const Target& each) { return hasFamily(each, family); }),
-      family);
+  return catalogEntries(findTarget("sm_120"), family);
 }
 
 PlaceBit placeOfBasis(const Operand& registers, const Cell& basis) {
@@ -33,12 +35,11 @@ PlaceBit placeOfBasis(const Operand& registers, const Cell& basis) {
 
 MatrixAccess readMatrixAccess(SharedAccess access) {
   std::vector<CatalogEntry> entries = entriesOnAnyTarget(familyOfAccess(access));
-  std::erase_if(
-      entries, [&](const CatalogEntry& entry) { return entry.transposed != isTransposed(access); });
+  std::erase_if(entries, [&](const CatalogEntry& entry) { return !isOfAccess(entry, access); });
   const Instruction widest = makeInstruction(entries.back());
   const Operand& memory = widest.operand("memory");
   MatrixAccess read{permutationBetween(widest.operand("R"), memory), floorLog2(memory.rows()),
-                    floorLog2(memory.slots * memory.bits / 8)};
+                    floorLog2(memory.slots * memory.bits / 8), memory.bits};
   for (const CatalogEntry& entry : entries) read.matrixCounts.push_back(entry.blocks);
   return read;
 }
@@ -67,6 +68,8 @@ const MatrixAccess& matrixAccess(SharedAccess access) {
     case LoadMatrixTransposed: return readOnce<LoadMatrixTransposed>();
     case StoreMatrix: return readOnce<StoreMatrix>();
     case StoreMatrixTransposed: return readOnce<StoreMatrixTransposed>();
+    case LoadByteMatrix: return readOnce<LoadByteMatrix>();
+    case StoreByteMatrix: return readOnce<StoreByteMatrix>();
     default: throw Error("a plain load or store moves no matrices");
   }
 }
@@ -83,7 +86,7 @@ const BitPermutation& matrixTranspose() {
 
 Instruction matrixCopy(const Target& target, SharedAccess access, int matrices) {
   for (const CatalogEntry& entry : catalogEntries(target, familyOfAccess(access)))
-    if (isMatrix(access) && entry.blocks == matrices && entry.transposed == isTransposed(access))
+    if (isMatrix(access) && entry.blocks == matrices && isOfAccess(entry, access))
       return makeInstruction(entry);
   throw Error(fmt::format("{} has no {} of {} matrices", target.name, toString(access), matrices));
 }

@@ -44,7 +44,8 @@ BitPermutation permutationBetween(const Operand& registers, const Operand& other
 struct MatrixAccess : BitPermutation {
   int rowBits = 0;                ///< A matrix has 2^rowBits rows,
   int addressBits = 0;            ///< of 2^addressBits bytes each.
-  std::vector<int> matrixCounts;  ///< that one instruction can move, a word a thread each, rising
+  int elementBits = 16;           ///< of the elements whose places these are: 16, or 8
+  std::vector<int> matrixCounts;  ///< that one instruction can move, rising
 };
 
 /// Throws Error unless `isMatrix(access)`.

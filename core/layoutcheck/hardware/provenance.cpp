@@ -4,8 +4,26 @@
 
 namespace layoutcheck {
 
+namespace {
+
+/// The manual shows most of these only in figures, which were not compared.
+Provenance provenanceOnBlackwell(const CatalogEntry& entry) {
+  if (entry.packedBits != 0 && (entry.usesTensorMemory() || entry.transposed)) {
+    return {Evidence::Manual,
+            "follows the PTX ISA manual, and lies as the form for bytes does in CUTLASS 4.7.0; not "
+            "run on a device"};
+  }
+  return {Evidence::VendorTable,
+          "follows the PTX ISA manual's text, and equals the layouts of CUTLASS 4.7.0; not run on "
+          "a device"};
+}
+
+}  // namespace
+
 Provenance provenanceOf(const CatalogEntry& entry) {
   if (entry.target.vendor() == Vendor::Amd) return hardware::amdProvenance(entry);
+  if (entry.target.version >= hardware::kBlackwell && hardware::isArchitectureSpecific(entry))
+    return provenanceOnBlackwell(entry);
   if (entry.family == Family::SharedAtom && entry.transposed && bitWidth(entry.aType) != 16) {
     return {Evidence::VendorTable,
             "equals the atom of CUTLASS 4.7.0; no instruction reads it, so not run on a device"};

@@ -97,7 +97,7 @@ SparsePattern sparsePattern(const Instruction& instruction) {
 
 bool needsRisingIndices(const Instruction& instruction) {
   return unitsPerGroup(sparsePattern(instruction)) == 4 &&
-         (instruction.target.vendor() == Vendor::Amd ||
+         (instruction.target.vendor() == Vendor::Amd || instruction.usesTensorMemory() ||
           instruction.opcode.find("ordered_metadata") != std::string::npos);
 }
 
@@ -159,7 +159,8 @@ std::vector<MetadataField> metadataFields(const Instruction& instruction, int se
     throw Error(fmt::format("{} has no selector {}: it takes {}{}", instruction.name, selector,
                             sparsity.selectors == 1 ? "only " : "0 to ", sparsity.selectors - 1));
   const Operand& metadata = sparsity.metadata;
-  const bool choosesFields = instruction.target.vendor() == Vendor::Amd;
+  const bool choosesFields =
+      instruction.target.vendor() == Vendor::Amd || instruction.usesTensorMemory();
   std::vector<MetadataField> fields;
   for (int thread = 0; thread < metadata.activeThreads; ++thread) {
     // NVIDIA's selector picks one lane of each quad, or one pair, or all four.

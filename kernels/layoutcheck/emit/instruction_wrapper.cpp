@@ -64,6 +64,15 @@ std::string ptxSparsity(const Instruction& instruction, AsmOperands& operands) {
   return fmt::format(", {}, {}", metadata, operands.add("n", "Selector"));
 }
 
+std::string ptxScales(const Instruction& instruction, AsmOperands& operands) {
+  if (!instruction.scaled) return "";
+  const auto scales = [&](std::string_view name, const ScaleSelector& selector) {
+    return fmt::format(", {}, {{{}, {}}}", operands.add("r", name), selector.byte, selector.thread);
+  };
+  const std::string ofA = scales("scaleA", instruction.scaleSelectorA);
+  return ofA + scales("scaleB", instruction.scaleSelectorB);
+}
+
 std::string ptxMma(const Instruction& instruction) {
   AsmOperands operands;
   const std::string d =
@@ -74,6 +83,7 @@ std::string ptxMma(const Instruction& instruction) {
       hasSeparateC(instruction) ? operands.array("c", registerArray(instruction.c())) : d;
   std::string list =
       fmt::format("{}, {}, {}, {}{}", d, a, b, c, ptxSparsity(instruction, operands));
+  list += ptxScales(instruction, operands);
   if (instruction.family == Family::Dot)
     std::erase_if(list, [](char each) { return each == '{' || each == '}'; });
   return operands.statement(fmt::format("{} \"\n      \"{};", instruction.opcode, list), false);
@@ -106,7 +116,8 @@ std::string ptxCopy(const Instruction& instruction) {
     return operands.statement(instruction.opcode + " %0, %1;", false);
   }
   const bool loads = instruction.family == Family::Ldmatrix;
-  const std::string registers = operands.array("r", {"u32", instruction.blocks}, loads ? "=" : "");
+  const std::string registers =
+      operands.array("r", registerArray(instruction.operand("R")), loads ? "=" : "");
   const std::string address = "[" + operands.add("r", "address") + "]";
   return operands.statement(fmt::format("{} {}, {};", instruction.opcode,
                                         loads ? registers : address, loads ? address : registers),

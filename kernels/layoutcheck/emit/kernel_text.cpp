@@ -86,6 +86,10 @@ std::string KernelText::finish(std::string_view name, std::string_view parameter
 }
 
 std::string putSlot(const Operand& operand, std::string_view array, std::string_view value) {
+  if (operand.firstBit != 0) {
+    return fmt::format("putSlot<{}, {}>({}, slot, {} << {});", operand.firstBit + operand.bits,
+                       operand.slotBits, array, value, operand.firstBit);
+  }
   return fmt::format("putSlot<{}, {}>({}, slot, {});", operand.bits, operand.slotBits, array,
                      value);
 }

@@ -1,6 +1,7 @@
 #include <layoutcheck/emulate/instruction.h>
 
 #include <layoutcheck/claims/matmul_plan.h>
+#include <layoutcheck/hardware/scales.h>
 #include <layoutcheck/hardware/sparsity.h>
 #include <layoutcheck/support/error.h>
 
@@ -41,8 +42,9 @@ EmulatedMatrix gatherRegisters(const Instruction& instruction, MatmulRole role,
   EmulatedMatrix matrix(operand);
   std::vector<bool> seen(matrix.size());
   for (const auto& [thread, slot, cell] : matmulSites(instruction, role)) {
-    const double value =
-        decode(operand.type, readBits(registersOf(thread), slot * operand.slotBits, operand.bits));
+    const double value = decode(
+        operand.type,
+        readBits(registersOf(thread), slot * operand.slotBits + operand.firstBit, operand.bits));
     matrix[cell] = seen[matrix.offsetOf(cell)] && matrix[cell] != value ? NAN : value;
     seen[matrix.offsetOf(cell)] = true;
   }
@@ -96,9 +98,12 @@ void applyScales(const Instruction& instruction, std::span<const ThreadOperands>
   EmulatedMatrix ofB =
       gatherRegisters(instruction, MatmulRole::ScaleY, instruction.operand("scale_B"),
                       [&](int thread) { return &threads[thread].scaleB; });
+  for (int k = 0; k < instruction.a().columns(); ++k) {
+    const int group = k / storedElementsPerScale(instruction);
+    for (int m = 0; m < instruction.m; ++m) a[{0, m, k}] *= ofA[{0, m, group}];
+  }
   for (int k = 0; k < instruction.k; ++k) {
     const int group = k / instruction.elementsPerScale;
-    for (int m = 0; m < instruction.m; ++m) a[{0, m, k}] *= ofA[{0, m, group}];
     for (int n = 0; n < instruction.n; ++n) b[{0, k, n}] *= ofB[{0, group, n}];
   }
 }

@@ -17,7 +17,8 @@ class RegisterFile {
 
   std::uint32_t* of(int thread) { return &words_[thread * perThread_]; }
   void put(const MatmulSite& site, std::uint64_t bits) {
-    writeBits(of(site.thread), site.slot * operand_.slotBits, operand_.bits, bits);
+    writeBits(of(site.thread), site.slot * operand_.slotBits + operand_.firstBit, operand_.bits,
+              bits);
   }
   std::uint64_t get(const MatmulSite& site) {
     return readBits(of(site.thread), site.slot * operand_.slotBits, operand_.bits);

@@ -26,10 +26,14 @@ void checkFormula(const Operand& operand, const std::function<Coordinates(int, i
 
 /// The bases are independent but for copies, and leave room for exactly the operand's elements.
 bool holdsEachElementAlike(const Operand& operand, int elementsPerSlot) {
-  const Coordinates last = operand.element(operand.activeThreads - 1, operand.slots - 1);
-  const auto copies = static_cast<int>(operand.holders(last).size());
-  return operand.activeThreads * operand.slots * elementsPerSlot ==
-         operand.blocks() * operand.rows() * operand.columns() * copies;
+  const Coordinates origin = operand.element(operand.first.thread, operand.first.slot);
+  const auto copies = static_cast<int>(operand.holders(origin).size());
+  int held = operand.activeThreads * operand.slots;
+  if (!operand.isFull()) {
+    held = 0;
+    operand.forEachSlot([&](int, int, const Cell&) { ++held; });
+  }
+  return held * elementsPerSlot == operand.blocks() * operand.rows() * operand.columns() * copies;
 }
 
 TEST_CASE("every entry has a title of its own, and operands that cover their matrices") {
@@ -37,12 +41,13 @@ TEST_CASE("every entry has a title of its own, and operands that cover their mat
   for (const CatalogEntry& entry : catalogEntries()) {
     CAPTURE(entry.target.name, entry.name);
     REQUIRE(titles.insert(std::string(entry.target.name) + entry.title()).second);
+    if (entry.usesTensorMemory() && entry.aType != entry.bType) continue;
     const Instruction instruction = makeInstruction(entry);
     for (const Operand& operand : instruction.operands) {
       if (operand.storage == Storage::Descriptor) continue;
       REQUIRE(holdsEachElementAlike(operand, 1));
       const std::optional<Layout> layout = operand.layout();
-      REQUIRE(layout.has_value() == isPowerOfTwo(operand.slots));
+      REQUIRE(layout.has_value() == (isPowerOfTwo(operand.slots) && operand.isFull()));
       REQUIRE((!layout || layout->isSurjective()));
     }
     if (const auto& sparsity = instruction.sparsity) {

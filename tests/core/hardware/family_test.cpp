@@ -61,7 +61,8 @@ TEST_CASE("each family's row agrees with its entries") {
       CHECK(first.multiplies() == (b != nullptr));
       CHECK(first.readsDescriptors() == (b != nullptr && b->storage == Storage::Descriptor));
       CHECK(first.isLayout() == first.opcode.empty());
-      CHECK(first.isAsynchronous() == testing::contains(first.opcode, "async"));
+      CHECK(first.isAsynchronous() ==
+            (testing::contains(first.opcode, "async") || first.usesTensorMemory()));
       if (first.multiplies() || first.isLayout()) continue;
       const bool copies = traits.effect == Effect::Copy;
       CHECK((first.source().storage != Storage::Registers) ==

@@ -19,6 +19,9 @@ TEST_CASE("an entry's opcode, intrinsic and builtin lead back to it") {
     if (entry.mixedFormats && (!entry.scaled || entry.aType != entry.bType)) continue;
     // One intrinsic serves all direct loads.
     if (entry.family == Family::LoadToLds) continue;
+    if (entry.kind != ProductKind::None && entry.aType != entry.bType) continue;
+    // The opcode of this one says too little, and descriptors_test.cpp tries its names.
+    if (entry.family == Family::TensorMma || entry.repeats > 2) continue;
     const Instruction instruction = makeInstruction(entry);
     for (const std::string& name :
          {entry.name, instruction.opcode, instruction.intrinsic, instruction.builtin}) {

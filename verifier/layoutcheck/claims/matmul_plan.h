@@ -39,8 +39,9 @@ struct Coordinate {
   bool operator==(const Coordinate&) const = default;
 };
 
-/// One of the user's functions, at each (thread, slot). For an operand in shared memory the two
-/// arguments are the instruction's own coordinates: (m, k) for x, and (k, n) for y.
+/// One of the user's functions, at each (thread, slot), or in tensor memory (lane, slot). For an
+/// operand in shared memory the two arguments are the instruction's own coordinates: (m, k) for x,
+/// and (k, n) for y.
 struct CoordinateTable {
   int threads = 0;
   int slots = 0;
@@ -59,8 +60,9 @@ struct OperandLoad {
   Matrix matrix = Matrix::A;
   bool shared = false;
   CoordinateTable table;
-  /// For a scaled instruction: which scale each thread loads, as (m, k / 32) of A or (k / 32, n)
-  /// of B. Without it every scale is 1.
+  /// For a scaled instruction: which scale each thread loads, as (m, group) of A or (group, n)
+  /// of B. A group is the instruction's `elementsPerScale` steps of the dense K. Without it every
+  /// scale is 1.
   std::optional<CoordinateTable> scales{};
 };
 
@@ -114,10 +116,14 @@ struct MatmulShapes {
   Coordinate a;
   Coordinate b;
   Coordinate c;
-  int elementsPerScale = kElementsPerScale;
+  std::int64_t scaleGroups = 1;  ///< along K
 
   [[nodiscard]] const Coordinate& of(Matrix matrix) const { return matrix == Matrix::A ? a : b; }
   [[nodiscard]] Coordinate scalesOf(Matrix matrix) const;
+  /// How many neighbours along K share a scale, as the matrix is stored.
+  [[nodiscard]] std::int64_t elementsPerScale(Matrix matrix) const {
+    return (matrix == Matrix::A ? a.column : b.row) / scaleGroups;
+  }
 };
 MatmulShapes matmulShapes(const MatmulPlan& plan);
 

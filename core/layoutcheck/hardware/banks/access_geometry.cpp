@@ -8,9 +8,6 @@
 namespace layoutcheck::hardware {
 namespace {
 
-// The catalog describes a matrix access on elements of this width.
-constexpr int kMatrixElementBits = 16;
-
 // An aligned run of elements that lie side by side, grown one bit of the offset at a time. For
 // each low bit of the offset it has the step between points that flips that bit, and no other.
 class ContiguousRun {
@@ -120,7 +117,7 @@ AccessGeometry matrixGeometry(const AccessedOffsets& offsets, const BankQuery& q
   const MatrixAccess& matrix = matrixAccess(query.access);
   ContiguousRun run(offsets);
   while (run.widthInBits() < 8 << matrix.addressBits) {
-    const int bitInRow = floorLog2(run.widthInBits()) - floorLog2(kMatrixElementBits);
+    const int bitInRow = floorLog2(run.widthInBits()) - floorLog2(matrix.elementBits);
     const bool ofLane = bitInRow >= 0 && matrix.slots[bitInRow].ofLane;
     if (!(ofLane ? run.extendByLane(matrix.slots[bitInRow].bit) : run.extendBySlot()))
       throw impossibleAccess(query, "it needs rows of 16 bytes, and " + run.obstacle());
@@ -136,7 +133,9 @@ AccessGeometry matrixGeometry(const AccessedOffsets& offsets, const BankQuery& q
     } else if (next < rest.size()) {
       geometry.addressed.push_back(rest[next++]);
     } else if (std::ssize(geometry.addressed) < matrix.rowBits) {
-      throw impossibleAccess(query, "a thread holds less than a word");
+      throw impossibleAccess(query, isByteMatrix(query.access)
+                                        ? "a thread holds less than its part of one matrix"
+                                        : "a thread holds less than a word");
     }
   }
   geometry.repeated.append(std::span(rest).subspan(next));

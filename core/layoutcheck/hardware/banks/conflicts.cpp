@@ -150,7 +150,7 @@ void checkBankQuery(const Layout& layout, const BankQuery& query) {
   if (!supports(query.target, query.access))
     throw Error(fmt::format("{} has no {}", query.target.name, toString(query.access)));
   const int widest = 8 * mostBytes(query.access) / query.bits;
-  const int matrixUnitBits = isTransposed(query.access) ? 16 : 32;
+  const int matrixUnitBits = isByteMatrix(query.access) ? 8 : isTransposed(query.access) ? 16 : 32;
   if (widest == 0 || (isMatrix(query.access) && query.bits > matrixUnitBits))
     throw impossibleAccess(query, fmt::format("it would split an element of {} bits", query.bits));
   if (query.vector && (!isPowerOfTwo(*query.vector) || *query.vector > widest))

@@ -118,7 +118,7 @@ bool supports(const Target& target, SharedAccess access) {
   if (access == SharedAccess::LoadTransposed) return hasFamily(target, Family::DsTranspose);
   if (access == SharedAccess::StoreDirect) return hasFamily(target, Family::LoadToLds);
   if (!isMatrix(access)) return target.vendor() == Vendor::Amd;
-  if (isByteMatrix(access)) return false;
+  if (isByteMatrix(access) && target.version < hardware::kBlackwell) return false;
   return hasFamily(target, isStore(access) ? Family::Stmatrix : Family::Ldmatrix);
 }
 

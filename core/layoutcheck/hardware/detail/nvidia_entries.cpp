@@ -1,4 +1,4 @@
-#include <layoutcheck/hardware/detail/families.h>
+#include <layoutcheck/hardware/detail/tensor_families.h>
 
 #include <array>
 #include <utility>
@@ -120,6 +120,40 @@ void addQuadPairMmas(std::vector<CatalogEntry>& entries, const Target& target) {
     }
 }
 
+/// sm_120's forms with a `.kind`. A row of A has 256 bits, and the f8f6f4 kinds give each
+/// element 8.
+void addNarrowMmas(std::vector<CatalogEntry>& entries, const Target& target, bool sparse) {
+  struct NarrowRow {
+    ProductKind kind;
+    ElementType output = F32;
+    ElementType scale = E8M0;
+    int scaleBlock = 32;
+  };
+  constexpr auto kRows = std::to_array<NarrowRow>({{ProductKind::F8F6F4},
+                                                   {ProductKind::F8F6F4, F16},
+                                                   {ProductKind::MXF8F6F4},
+                                                   {ProductKind::MXF4},
+                                                   {ProductKind::MXF4NVF4},
+                                                   {ProductKind::MXF4NVF4, F32, E8M0, 16},
+                                                   {ProductKind::MXF4NVF4, F32, UE4M3, 16}});
+  const int density = sparse ? 2 : 1;
+  for (const NarrowRow& row : kRows) {
+    const int k = density * (isKindOfPairs(row.kind) ? 64 : 32);
+    for (CatalogEntry& entry : entriesOfRow(target, {16, k, E2M1, row.output, 120}, sparse)) {
+      entry.kind = row.kind;
+      entry.scaled = isScaledKind(row.kind);
+      entry.scaleType = row.scale;
+      entry.elementsPerScale = density * row.scaleBlock;
+      for (const ElementType a : inputTypesOf(row.kind))
+        for (const ElementType b : inputTypesOf(row.kind)) {
+          entry.aType = a;
+          entry.bType = b;
+          entries.push_back(entry);
+        }
+    }
+  }
+}
+
 std::vector<CatalogEntry> mmaEntries(const Target& target) {
   std::vector<CatalogEntry> entries;
   const auto add = [&](const MmaRow& row, bool sparse) {
@@ -129,6 +163,7 @@ std::vector<CatalogEntry> mmaEntries(const Target& target) {
   for (const MmaRow& row : kDenseMmaRows) add(row, false);
   addQuadPairMmas(entries, target);
   for (const MmaRow& row : kSparseMmaRows) add(row, true);
+  for (const bool sparse : {false, true}) addNarrowMmas(entries, target, sparse);
   return entries;
 }
 
@@ -168,15 +203,32 @@ CatalogEntry copyEntry(const Target& target, Family family, int matrices, bool t
   return entry;
 }
 
+/// Blackwell's copies of bytes. In memory each has rows of 16 bytes, as the others do.
+void addByteCopies(std::vector<CatalogEntry>& entries, const Target& target, Family family) {
+  const auto add = [&](int m, int n, int packedBits, int mostMatrices) {
+    CatalogEntry entry = movingEntry(target, family, I8, /*transposed=*/m == 16);
+    entry.m = m;
+    entry.n = n;
+    entry.packedBits = packedBits;
+    for (entry.blocks = 1; entry.blocks <= mostMatrices; entry.blocks *= 2)
+      entries.push_back(entry);
+  };
+  if (family == Family::Stmatrix) return add(16, 8, 0, 4);
+  for (const int packedBits : {0, 6, 4}) add(16, 16, packedBits, 2);
+  for (const int packedBits : {6, 4}) add(8, 16, packedBits, 4);
+}
+
 std::vector<CatalogEntry> copyEntries(const Target& target, Family family) {
   std::vector<CatalogEntry> entries;
   for (const bool transposed : {false, true})
     for (const int matrices : {1, 2, 4})
       entries.push_back(copyEntry(target, family, matrices, transposed));
+  if (target.version >= kBlackwell) addByteCopies(entries, target, family);
   return entries;
 }
 
-/// An atom is eight lines, each as long as the swizzle, or 16 bytes with none.
+/// An atom is eight lines, each as long as the swizzle, or 16 bytes with none. tcgen05 reads
+/// MN-major elements of 32 bits from one atom alone, of four lines.
 std::vector<CatalogEntry> atomEntries(const Target& target) {
   std::vector<CatalogEntry> entries;
   for (const bool mnMajor : {false, true})
@@ -186,8 +238,13 @@ std::vector<CatalogEntry> atomEntries(const Target& target) {
         const int line = (swizzleBytes == 0 ? 16 : swizzleBytes) * 8 / bitWidth(type);
         entry.m = mnMajor ? line : 8;
         entry.k = mnMajor ? 8 : line;
-        entry.threads = 128;
+        entry.threads = target.version < kBlackwell ? 128 : 1;
         entry.swizzleBytes = swizzleBytes;
+        if (target.version >= kBlackwell && mnMajor && type == TF32) {
+          if (swizzleBytes != 128) continue;
+          entry.swizzleUnitBytes = 32;
+          entry.k = 4;
+        }
         entries.push_back(std::move(entry));
       }
   return entries;
@@ -202,6 +259,7 @@ bool isArchitectureSpecific(const CatalogEntry& entry) {
 }
 
 std::vector<CatalogEntry> nvidiaEntries(const Target& target, Family family) {
+  if (traitsOf(family).usesTensorMemory) return tensorEntries(target, family);
   if (family == Family::Mma) return mmaEntries(target);
   if (family == Family::Wgmma) return wgmmaEntries(target);
   if (family == Family::SharedAtom) return atomEntries(target);

@@ -1,5 +1,6 @@
 #include <layoutcheck/hardware/detail/bases.h>
-#include <layoutcheck/hardware/detail/families.h>
+#include <layoutcheck/hardware/detail/tensor_families.h>
+#include <layoutcheck/hardware/tensor_memory.h>
 
 #include <algorithm>
 
@@ -15,16 +16,20 @@ Fragment quadRows(int rowCount, int columnCount, int run) {
           .threads = columns(4, run) + rows(8) + rows(rowCount / 16, 16)};
 }
 
+int inputSlotBits(const CatalogEntry& mma) {
+  return padsElements(mma.kind) ? 8 : bitWidth(mma.aType);
+}
+
 /// A run fills one register.
-Fragment mmaInput(int size, int k, ElementType type) {
-  return quadRows(size, k, std::max(32 / bitWidth(type), 1));
+Fragment mmaInput(const CatalogEntry& mma, int size, int k) {
+  return quadRows(size, k, std::max(32 / inputSlotBits(mma), 1));
 }
 
 /// A quad describes two rows, eight apart. With 16- and 32-bit elements a register has half its
 /// fields from each row; with narrower ones, lanes take the rows in turn. Lanes that a quad does
 /// not need are the selector's other choices.
 Sparsity mmaSparsity(const CatalogEntry& entry) {
-  const int elementBits = bitWidth(entry.aType);
+  const int elementBits = inputSlotBits(entry);
   const int unit = elementBits == 4 ? 2 : 1;
   const int fieldBits = elementBits == 32 ? 4 : 2;
   const int fields = 32 / fieldBits;
@@ -49,19 +54,43 @@ Sparsity mmaSparsity(const CatalogEntry& entry) {
           .metadata = metadata};
 }
 
+/// A quad has the scales of two rows of A in two of its lanes, and those of a column of B in one.
+/// The selectors say in which lanes, and from which byte of the register.
+void addMmaScales(Instruction& mma) {
+  const Dimension groups{"k_group", mma.k / mma.elementsPerScale};
+  const auto fragment = [&](int lanes) {
+    return Fragment{.slots = columns(groups.size) + copies(4 / groups.size),
+                    .threads = rows(lanes, 8) + copies(4 / lanes) + rows(8)};
+  };
+  const auto add = [&](Operand scales, int lanes, const ScaleSelector& selector) {
+    scales.fixed = {4 - lanes, 4 - groups.size};
+    scales.first = {selector.thread * lanes, selector.byte};
+    mma.operands.push_back(std::move(scales));
+  };
+  add(makeOperand(mma, "scale_A", mma.scaleType, {{"m", mma.m}, groups}, fragment(2)), 2,
+      mma.scaleSelectorA);
+  add(makeOperand(mma, "scale_B", mma.scaleType, {groups, {"n", mma.n}}, transposed(fragment(1))),
+      1, mma.scaleSelectorB);
+}
+
 void deriveMma(Instruction& mma) {
   const bool bInShared = mma.readsDescriptors();
   const Fragment output = quadRows(mma.m, mma.n, 2);
-  mma.operands = multiplyOperands(
-      mma, mmaInput(mma.m, storedK(mma), mma.aType),
-      bInShared ? Fragment{} : transposed(mmaInput(mma.n, mma.k, mma.bType)), output, output);
+  mma.operands = multiplyOperands(mma, mmaInput(mma, mma.m, storedK(mma)),
+                                  bInShared ? Fragment{} : transposed(mmaInput(mma, mma.n, mma.k)),
+                                  output, output);
   for (Operand& operand : mma.operands) {
     if (operand.name == "B" && bInShared) {
       operand.storage = Storage::Descriptor;
       operand.slots = operand.activeThreads = 0;
     }
     if (operand.name == "C" || operand.name == "D") operand.slots = mma.m * mma.n / mma.threads;
+    if (padsElements(mma.kind) && bitWidth(operand.type) < 8) {
+      operand.slotBits = 8;
+      operand.firstBit = bitInByte(operand.bits);
+    }
   }
+  if (mma.scaled) addMmaScales(mma);
   if (mma.sparse) mma.sparsity = mmaSparsity(mma);
 }
 
@@ -82,15 +111,22 @@ void deriveQuadPairMma(Instruction& mma) {
                                   accumulator(mma.cType), accumulator(mma.dType));
 }
 
-/// A register for each 8x8 matrix, and a lane for the address of each row.
+/// In memory a matrix has rows of 16 bytes, and a lane gives the address of each. A quad gets a
+/// row, or with .trans a column. Bytes have sixteen columns, so there a quad gets two, eight apart.
 void deriveCopy(Instruction& copy) {
-  Fragment registers = copy.transposed ? transposed(quadRows(8, 8, 2)) : quadRows(8, 8, 2);
+  const int width = 128 / bitWidth(copy.aType);
+  const int height = copy.m * copy.n / width;
+  Fragment registers = copy.transposed ? transposed(quadRows(width, height, height / 4))
+                                       : quadRows(height, width, width / 4);
   registers.slots = registers.slots + blocks(copy.blocks);
-  const Fragment addresses{.slots = columns(8), .threads = rows(8) + blocks(copy.blocks)};
-  const std::initializer_list<Dimension> dims{{"matrix", copy.blocks}, {"row", 8}, {"col", 8}};
-  copy.operands = {makeOperand(copy, "R", copy.aType, dims, registers),
-                   makeOperand(copy, "memory", copy.aType, dims, addresses)};
-  copy.operands.back().storage = Storage::RowAddresses;
+  const Fragment addresses{.slots = columns(width), .threads = rows(height) + blocks(copy.blocks)};
+  const std::initializer_list<Dimension> dims{
+      {"matrix", copy.blocks}, {"row", height}, {"col", width}};
+  Operand memory = makeOperand(copy, "memory", copy.aType, dims, addresses);
+  memory.storage = Storage::RowAddresses;
+  copy.operands = {makeOperand(copy, "R", copy.aType, dims, registers), memory};
+  if (copy.packedBits != 0)
+    copy.operands[0].bits = copy.operands[1].bits = copy.operands[1].slotBits = copy.packedBits;
 }
 
 void deriveMovmatrix(Instruction& move) {
@@ -100,12 +136,13 @@ void deriveMovmatrix(Instruction& move) {
                    makeOperand(move, "D", move.dType, dims, transposed(source))};
 }
 
-/// The swizzle XORs the number of a 128-byte stretch into the number of a 16-byte chunk.
+/// The swizzle XORs the number of a 128-byte stretch into the number of one of its units.
 void deriveAtom(Instruction& atom) {
   const int bits = bitWidth(atom.aType);
   const int line = atom.transposed ? atom.m : atom.k;
-  Counting lines = rows(8);
-  for (Cell& cell : lines.cells) cell.column = cell.row * (line * bits / 8) / 128 * (128 / bits);
+  Counting lines = rows(atom.transposed ? atom.k : atom.m);
+  for (Cell& cell : lines.cells)
+    cell.column = cell.row * (line * bits / 8) / 128 * (8 * atom.swizzleUnitBytes / bits);
   const Fragment kMajor{.slots = columns(line) + lines, .threads = {}};
   atom.operands = {makeOperand(atom, "memory", atom.aType, {{"mn", atom.m}, {"k", atom.k}},
                                atom.transposed ? transposed(kMajor) : kMajor)};
@@ -115,7 +152,9 @@ void deriveAtom(Instruction& atom) {
 }  // namespace
 
 void deriveNvidiaLayouts(Instruction& instruction) {
-  if (instruction.family == Family::SharedAtom)
+  if (instruction.usesTensorMemory())
+    deriveTensorLayouts(instruction);
+  else if (instruction.family == Family::SharedAtom)
     deriveAtom(instruction);
   else if (instruction.family == Family::Movmatrix)
     deriveMovmatrix(instruction);

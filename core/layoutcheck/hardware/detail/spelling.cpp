@@ -13,16 +13,6 @@
 namespace layoutcheck::hardware {
 namespace {
 
-std::vector<std::string_view> splitAtDots(std::string_view text) {
-  std::vector<std::string_view> parts;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find('.', start), text.size());
-    parts.push_back(text.substr(start, end - start));
-    start = end + 1;
-  }
-  return parts;
-}
-
 std::vector<std::string> sortedWords(std::string name) {
   std::replace(name.begin(), name.end(), '_', '.');
   const std::vector<std::string_view> parts = splitAtDots(name);
@@ -46,15 +36,35 @@ int vectorLength(std::string_view token) {
   return length;
 }
 
+/// Blackwell's qualifiers stand anywhere, and the size of a scale's block has three spellings. So
+/// they go to the end, in order, and only a block of 16 is kept: 32 is the default.
+void gatherKindQualifiers(std::vector<std::string_view>& tokens) {
+  const auto has = [&](std::string_view word) { return std::ranges::count(tokens, word) > 0; };
+  const std::string_view usualCount = has("kind::mxf8f6f4") ? "scale_vec::1x" : "scale_vec::2x";
+  std::ranges::replace(tokens, std::string_view("scale_vec::4x"), std::string_view("block16"));
+  if (has("block_scale"))
+    std::erase_if(
+        tokens, [&](std::string_view token) { return token == usualCount || token == "block32"; });
+  const std::array<std::string_view, 2> inLlvm{"scale", has("mxf8f6f4") ? "1x" : "2x"};
+  const auto found = std::search(tokens.begin(), tokens.end(), inLlvm.begin(), inLlvm.end());
+  if (found != tokens.end()) tokens.erase(found, found + 2);
+  const auto rest = std::stable_partition(tokens.begin(), tokens.end(), [](std::string_view token) {
+    return !token.starts_with("kind::") && !token.starts_with("cta_group::") &&
+           !hasWord("block_scale block16 ws", token);
+  });
+  std::sort(rest, tokens.end());
+}
+
 /// PTX qualifiers that change no layout, or that nearly every instruction must have.
 void dropIdleQualifiers(std::vector<std::string_view>& tokens) {
   std::replace(tokens.begin(), tokens.end(), std::string_view("sp::ordered_metadata"),
                std::string_view("sp"));
   std::erase_if(tokens, [](std::string_view token) {
-    return hasWord(
-        "sync aligned mma_async shared shared::cta satfinite rn rz rm rp ordered "
-        "metadata p0 p3",
-        token);
+    return token.starts_with("collector::") ||
+           hasWord(
+               "sync aligned mma_async shared shared::cta satfinite rn rz rm rp ordered "
+               "metadata p0 p3",
+               token);
   });
   constexpr std::array<std::string_view, 2> kUsualOrder{"row", "col"};
   const auto order =
@@ -72,6 +82,16 @@ std::vector<std::string> spellingsOf(const CatalogEntry& entry) {
 }
 
 }  // namespace
+
+std::vector<std::string_view> splitAtDots(std::string_view text) {
+  std::vector<std::string_view> parts;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find('.', start), text.size());
+    parts.push_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return parts;
+}
 
 std::string lowerCase(std::string_view text) {
   std::string lower(text);
@@ -99,6 +119,7 @@ InstructionName::InstructionName(std::string_view text) {
   tokens.erase(overload, tokens.end());
 
   dropIdleQualifiers(tokens);
+  gatherKindQualifiers(tokens);
   key_ = plain_ = fmt::to_string(fmt::join(tokens, "."));
   std::erase_if(key_, [](char letter) { return letter == '.' || letter == '_'; });
 }
@@ -128,6 +149,11 @@ std::optional<Family> InstructionName::family() const {
       {"mma", Family::Mma},
       {"wgmmasmem", Family::SharedAtom},
       {"wgmma", Family::Wgmma},
+      {"tcgen05smem", Family::SharedAtom},
+      {"tcgen05mma", Family::TensorMma},
+      {"tcgen05ld", Family::TensorLoad},
+      {"tcgen05st", Family::TensorStore},
+      {"tcgen05cp", Family::TensorCopy},
       {"ldmatrix", Family::Ldmatrix},
       {"stmatrix", Family::Stmatrix},
       {"movmatrix", Family::Movmatrix},
@@ -137,11 +163,28 @@ std::optional<Family> InstructionName::family() const {
   return std::nullopt;
 }
 
-bool InstructionName::names(const CatalogEntry& entry) const {
-  // Most entries are ruled out by their shape, before any of their spellings is built.
-  if (entry.multiplies() && entry.family != Family::Dot &&
-      key_.find(shapeName(entry)) == std::string::npos)
+std::optional<int> InstructionName::n() const {
+  for (const std::string_view token : splitAtDots(plain_)) {
+    const std::size_t at = token.find('n');
+    int n = 0;
+    if (token.starts_with('m') && at != std::string_view::npos &&
+        std::from_chars(token.data() + at + 1, token.data() + token.size(), n).ec == std::errc())
+      return n;
+  }
+  return std::nullopt;
+}
+
+bool InstructionName::mayName(const CatalogEntry& entry) const {
+  const auto has = [this](std::string_view part) { return key_.find(part) != std::string::npos; };
+  if (entry.kind != ProductKind::None &&
+      !(has(kindName(entry.kind)) && has(ptxTypeName(entry.aType)) &&
+        has(ptxTypeName(entry.bType))))
     return false;
+  return !entry.multiplies() || entry.family == Family::Dot || has(shapeName(entry));
+}
+
+bool InstructionName::names(const CatalogEntry& entry) const {
+  if (!mayName(entry)) return false;
   const std::vector<std::string> spellings = spellingsOf(entry);
   return overloadFits(entry) &&
          std::any_of(spellings.begin(), spellings.end(), [this](const std::string& spelling) {

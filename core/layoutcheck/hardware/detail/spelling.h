@@ -10,6 +10,7 @@
 namespace layoutcheck::hardware {
 
 std::string lowerCase(std::string_view text);
+std::vector<std::string_view> splitAtDots(std::string_view text);
 /// Whether `word` is one of the space-separated `words`.
 bool hasWord(std::string_view words, std::string_view word);
 
@@ -20,6 +21,10 @@ class InstructionName {
 
   /// The family that a name of this form belongs to, if any.
   std::optional<Family> family() const;
+  /// The N of a shape such as m64n8k16.
+  std::optional<int> n() const;
+  /// A quick test, which rules out most entries before any of their spellings is built.
+  bool mayName(const CatalogEntry& entry) const;
   bool names(const CatalogEntry& entry) const;
   /// The name without a tool's prefix or idle qualifiers: "mma.m16n8k8.f32.f16.f16.f32".
   const std::string& plain() const { return plain_; }

@@ -79,7 +79,7 @@ ElementBits drawScales(const MatmulPlan& plan, Matrix matrix, std::vector<double
   DrawnMatrix scales = drawMatrix(plan.instruction.scaleType, shapes.scalesOf(matrix), random);
   for (std::int64_t i = 0; i < shape.count(); ++i) {
     Coordinate at = shape.elementAt(i);
-    (matrix == Matrix::A ? at.column : at.row) /= shapes.elementsPerScale;
+    (matrix == Matrix::A ? at.column : at.row) /= shapes.elementsPerScale(matrix);
     values[i] *= scales.values[shapes.scalesOf(matrix).offsetOf(at)];
   }
   return std::move(scales.bits);

@@ -20,7 +20,9 @@ namespace {
 class PlacedMap {
  public:
   PlacedMap(const MatmulPlan& plan, const MatmulMap& map)
-      : map_(map), sites_(matmulSites(plan.instruction, map.role, plan.selector)) {
+      : map_(map),
+        inTensorMemory_(plan.instruction.usesTensorMemory()),
+        sites_(matmulSites(plan.instruction, map.role, plan.selector)) {
     const CoordinateTable& table = *map.table;
     const MatmulSite& last = sites_.back();
     if (table.threads <= last.thread || table.slots <= last.slot ||
@@ -89,10 +91,12 @@ class PlacedMap {
   std::pair<const char*, const char*> argumentNames() const {
     if (map_.role == MatmulRole::SharedX) return {"m", "k"};
     if (map_.role == MatmulRole::SharedY) return {"k", "n"};
-    return {"thread", map_.role == MatmulRole::Metadata ? "field" : "slot"};
+    return {inTensorMemory_ ? "lane" : "thread",
+            map_.role == MatmulRole::Metadata ? "field" : "slot"};
   }
 
   MatmulMap map_;
+  bool inTensorMemory_;
   std::vector<MatmulSite> sites_;
   Coordinate extent_;
   std::vector<int> firstSite_;
@@ -319,12 +323,12 @@ class MatmulChecker {
          {std::pair(&x(), MatmulRole::ScaleX), std::pair(&y(), MatmulRole::ScaleY)}) {
       const PlacedMap* scales = find(role);
       if (scales == nullptr) continue;
+      const std::int64_t perScale = matmulShapes(plan_).elementsPerScale(matrixOf(*operand));
       for (const MatmulSite& site : operand->sites()) {
         Cell group = site.cell;
-        (role == MatmulRole::ScaleX ? group.column : group.row) /=
-            plan_.instruction.elementsPerScale;
+        (role == MatmulRole::ScaleX ? group.column : group.row) /= perScale;
         Factor own = factor(*operand, site);
-        own.k /= plan_.instruction.elementsPerScale;
+        own.k /= perScale;
         const Coordinate wanted = own.in(matrixOf(*operand));
         const MatmulSite& scale = scales->site(group);
         if (scales->value(scale) == wanted) continue;

@@ -11,7 +11,7 @@ namespace layoutcheck {
 namespace {
 
 std::vector<MatmulSite> registerSites(const Instruction& instruction, const Operand& operand) {
-  if (operand.storage != Storage::Registers) {
+  if (operand.storage == Storage::Descriptor) {
     throw Error(fmt::format(
         "{} reads its second operand from shared memory: write shared(...), not load(...)",
         instruction.name));
@@ -140,8 +140,8 @@ std::vector<MatmulMap> matmulMaps(const MatmulPlan& plan) {
 }
 
 Coordinate MatmulShapes::scalesOf(Matrix matrix) const {
-  if (matrix == Matrix::A) return {a.block, a.row, a.column / elementsPerScale};
-  return {b.block, b.row / elementsPerScale, b.column};
+  if (matrix == Matrix::A) return {a.block, a.row, scaleGroups};
+  return {b.block, scaleGroups, b.column};
 }
 
 MatmulShapes matmulShapes(const MatmulPlan& plan) {
@@ -154,7 +154,7 @@ MatmulShapes matmulShapes(const MatmulPlan& plan) {
   return {{blocks, m, instruction.sparse ? instruction.k / 2 : instruction.k},
           {blocks, instruction.k, n},
           {blocks, m, n},
-          instruction.elementsPerScale};
+          instruction.scaled ? instruction.k / instruction.elementsPerScale : 1};
 }
 
 }  // namespace layoutcheck

@@ -182,8 +182,9 @@ class MatmulQueries {
   bool scales() {
     const auto fit = [&](const SymbolicMap& operand, Matrix matrix, MatmulRole role) {
       if (!maps_.contains(role)) return true;
-      const auto grouped = [&](const Place& at) {
-        return Place{at.block, at.row, div(at.column, plan_.instruction.elementsPerScale)};
+      const std::int64_t perScale = matmulShapes(plan_).elementsPerScale(matrix);
+      const auto grouped = [perScale](const Place& at) {
+        return Place{at.block, at.row, div(at.column, perScale)};
       };
       return atEachSite(operand, [&](const Place& cell, const Place& value) {
         const Place group =

@@ -1,0 +1,151 @@
+#include <layoutcheck/hardware/descriptors.h>
+
+#include <layoutcheck/hardware/detail/bases.h>
+#include <layoutcheck/hardware/tensor_memory.h>
+#include <layoutcheck/support/error.h>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace layoutcheck {
+namespace {
+
+constexpr int kPieceBytes = 16;
+constexpr int kLineBytes = 128;
+
+constexpr int kLeadingBit = 16;
+constexpr int kStrideBit = 32;
+constexpr int kVersionBit = 46;
+constexpr int kBaseOffsetBit = 49;
+constexpr int kLeadingModeBit = 52;
+constexpr int kZerosBit = 53;
+constexpr int kSwizzleBit = 61;
+
+/// For each value of the field: the swizzle's bytes and its unit's, or nothing.
+constexpr std::array<std::array<int, 2>, 8> kSwizzleModes{
+    {{0, 16}, {128, 32}, {128, 16}, {}, {64, 16}, {}, {32, 16}, {}}};
+
+int bytesAlongK(const SharedReading& reading) {
+  return reading.padded ? reading.k : reading.k * reading.bits / 8;
+}
+
+}  // namespace
+
+SharedDescriptor decodeSharedDescriptor(const Target& target, std::uint64_t bits) {
+  const auto field = [bits](int first, int count) {
+    return static_cast<int>(bits >> first & lowMask(count));
+  };
+  const auto reject = [bits](const std::string& reason) {
+    throw Error(fmt::format("in the shared-memory descriptor {:#x}, {}", bits, reason));
+  };
+  // The manual has 1 here. Triton 3.3 to 3.5 leave it 0, as for wgmma.
+  if (field(kVersionBit, 3) > 1)
+    reject(fmt::format("bits 46 to 48 are {}, and not 1", field(kVersionBit, 3)));
+  if (field(kZerosBit, 8) != 0) reject("bits 53 to 60 are not zero");
+  const auto [swizzleBytes, unitBytes] = kSwizzleModes[field(kSwizzleBit, 3)];
+  if (unitBytes == 0)
+    reject(fmt::format("the swizzling mode is {}, which stands for none", field(kSwizzleBit, 3)));
+  const SharedDescriptor read{.start = field(0, 14) * kPieceBytes,
+                              .leading = field(kLeadingBit, 14) * kPieceBytes,
+                              .stride = field(kStrideBit, 14) * kPieceBytes,
+                              .swizzleBytes = swizzleBytes,
+                              .swizzleUnitBytes = unitBytes,
+                              .baseOffset = field(kBaseOffsetBit, 3),
+                              .leadingIsAddress = field(kLeadingModeBit, 1) != 0};
+  if (read.leadingIsAddress && target.version != 103)
+    reject("the leading stride is an address, as only sm_103 allows");
+  if (read.leadingIsAddress &&
+      (swizzleBytes != kLineBytes || unitBytes != kPieceBytes || read.baseOffset != 0)) {
+    reject(
+        "the leading stride is an address, which needs the usual 128-byte swizzle and no base "
+        "offset");
+  }
+  return read;
+}
+
+std::uint64_t encodeSharedDescriptor(const SharedDescriptor& descriptor) {
+  const auto encoded = [](int bytes) {
+    if (bytes < 0 || bytes % kPieceBytes != 0 || bytes >= kPieceBytes << 14)
+      throw Error(fmt::format("a shared-memory descriptor cannot hold {} bytes", bytes));
+    return static_cast<std::uint64_t>(bytes / kPieceBytes);
+  };
+  const std::uint64_t mode =
+      std::ranges::find(kSwizzleModes,
+                        std::array{descriptor.swizzleBytes, descriptor.swizzleUnitBytes}) -
+      kSwizzleModes.begin();
+  if (mode == kSwizzleModes.size() || descriptor.swizzleUnitBytes == 0 ||
+      descriptor.baseOffset < 0 || descriptor.baseOffset > 7) {
+    throw Error("a shared-memory descriptor has no such swizzle or base offset");
+  }
+  return encoded(descriptor.start) | encoded(descriptor.leading) << kLeadingBit |
+         encoded(descriptor.stride) << kStrideBit | std::uint64_t{1} << kVersionBit |
+         static_cast<std::uint64_t>(descriptor.baseOffset) << kBaseOffsetBit |
+         static_cast<std::uint64_t>(descriptor.leadingIsAddress) << kLeadingModeBit |
+         mode << kSwizzleBit;
+}
+
+SharedReading readingOfA(const InstructionDescriptor& descriptor) {
+  const CatalogEntry& product = descriptor.product;
+  return {bitWidth(product.aType), padsElements(product.kind), descriptor.transposeA,
+          hardware::storedK(product)};
+}
+
+SharedReading readingOfB(const InstructionDescriptor& descriptor) {
+  const CatalogEntry& product = descriptor.product;
+  return {bitWidth(product.bType), padsElements(product.kind), descriptor.transposeB, product.k};
+}
+
+SharedReading readingOfCopy(TensorShape shape, int packedBits) {
+  return {packedBits == 0 ? 8 : packedBits, true, false, tensorShapeBytes(shape)};
+}
+
+void checkReading(const SharedDescriptor& descriptor, const SharedReading& reading) {
+  if (!reading.mnMajor) return;
+  if (descriptor.leadingIsAddress)
+    throw Error("a descriptor whose leading stride is an address cannot be transposed");
+  if ((reading.bits == 32) != (descriptor.swizzleUnitBytes == 32)) {
+    throw Error(fmt::format(
+        "a transposed matrix of {}-bit elements {} the 128-byte swizzle with 32-byte atoms",
+        reading.bits, reading.bits == 32 ? "needs" : "cannot have"));
+  }
+}
+
+std::optional<std::string> whyUnsettled(const SharedDescriptor& descriptor,
+                                        const SharedReading& reading) {
+  if (reading.mnMajor || descriptor.swizzleBytes == 0 || descriptor.leadingIsAddress)
+    return std::nullopt;
+  if (descriptor.swizzleUnitBytes != kPieceBytes)
+    return "no source shows a K-major matrix under the swizzle with 32-byte atoms";
+  if (bytesAlongK(reading) > descriptor.swizzleBytes)
+    return "no source shows a K-major matrix whose K is longer than its swizzle";
+  return std::nullopt;
+}
+
+std::int64_t describedBit(const SharedDescriptor& descriptor, const SharedReading& reading, int mn,
+                          int k) {
+  // The contiguous dimension runs along the rows of a group, which has eight of them, or four.
+  const int along = reading.mnMajor ? mn : k;
+  const int across = reading.mnMajor ? k : mn;
+  const int bit = reading.padded ? along / 16 * 8 * kPieceBytes + along % 16 * reading.bits
+                                 : along * reading.bits;
+  const int byte = bit / 8;
+  const int rowBytes = std::max(descriptor.swizzleBytes, kPieceBytes);
+  const int groupRows = kLineBytes / descriptor.swizzleUnitBytes;
+  const bool crossed = reading.mnMajor && descriptor.swizzleBytes == 0;
+
+  int address = descriptor.start + byte % rowBytes +
+                byte / rowBytes * (crossed ? descriptor.stride : descriptor.leading);
+  if (const int beyond = descriptor.start % kLineBytes + byte - kLineBytes;
+      descriptor.leadingIsAddress && beyond >= 0) {
+    address = descriptor.leading + beyond;
+  }
+  address += across % groupRows * rowBytes +
+             across / groupRows * (crossed ? descriptor.leading : descriptor.stride);
+  const int line = address / kLineBytes - descriptor.baseOffset;
+  address ^= line * descriptor.swizzleUnitBytes & (rowBytes - descriptor.swizzleUnitBytes);
+  return std::int64_t{address} * 8 + bit % 8;
+}
+
+}  // namespace layoutcheck
