@@ -109,7 +109,13 @@ bool Operand::holds(std::int64_t thread, std::int64_t slot) const {
          (storage != Storage::TensorMemory || isInside(*this, uncheckedCell(*this, thread, slot)));
 }
 
-bool Operand::isFull() const { return fixed == Holder{} && holds(activeThreads - 1, slots - 1); }
+bool Operand::isFull() const {
+  if (fixed != Holder{}) return false;
+  // The last lane has the highest coordinates, so it is the first to leave the matrix.
+  for (int slot = 0; storage == Storage::TensorMemory && slot < slots; ++slot)
+    if (!holds(activeThreads - 1, slot)) return false;
+  return true;
+}
 
 void Operand::forEachSlot(const std::function<void(int, int, const Cell&)>& visit) const {
   std::vector<std::pair<int, Cell>> ofSlots;
