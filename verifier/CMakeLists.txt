@@ -3,7 +3,7 @@ find_package(Boost 1.74 REQUIRED CONFIG)
 find_path(Z3_INCLUDE_DIR z3++.h PATH_SUFFIXES z3 REQUIRED)
 find_library(Z3_LIBRARY z3 REQUIRED)
 
-layoutcheck_add_library(verifier logic engines verdict symbolic program tensors machine claims toolchain launching ttgir spec rules check)
+layoutcheck_add_library(verifier logic engines verdict symbolic program tensors machine ttgir ttir claims toolchain launching spec rules check)
 
 # The executor again, for waves of 64 lanes. See machine/cluster/lanes.h.
 file(GLOB executor CONFIGURE_DEPENDS layoutcheck/machine/cluster/*.cpp layoutcheck/machine/grid/*.cpp)

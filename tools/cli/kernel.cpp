@@ -25,6 +25,9 @@ class KernelCommand : public Command {
         .valueName("NAME=VALUE");
     options.add("--computes", request_.formulas, "What a tensor must end as: 'C = A @ B'")
         .valueName("FORMULA");
+    options.flag("--preserves", request_.preserves, "Hold a Triton kernel to its own source");
+    options.add("--source", request_.source, "The same, for this .ttir, .ttgir or pass log")
+        .valueName("FILE");
     options.add("--kernel", request_.kernel, "Which of the file's kernels").valueName("NAME");
     options.add("--arch", request_.arch, "What a .cu file is compiled for; sm_80 by default")
         .valueName("ARCH");

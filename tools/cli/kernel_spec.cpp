@@ -175,7 +175,12 @@ class KernelSpec {
                        formula.value, stringLiteral(formula.name + " = " + formula.value)),
            formula.option, true});
     }
-    if (formulas_.empty())
+    if (request_.preserves || request_.source)
+      all.push_back({fmt::format(R"(assert {}({}{}), "the launch preserves its source")",
+                                 builtin("preserves"), run_,
+                                 request_.source ? ", " + stringLiteral(*request_.source) : ""),
+                     "", true});
+    else if (formulas_.empty())
       all.push_back(
           {fmt::format(R"(assert {}({}), "the launch is safe")", builtin("safe"), run_), "", true});
     if (needsPackage_) all.insert(all.begin(), {"import layout_check"});

@@ -13,6 +13,8 @@ struct KernelRequest {
   std::vector<std::string> arguments;    ///< "A=f16[208,272]", "N=144", "None"
   std::vector<std::string> definitions;  ///< The same, but not passed.
   std::vector<std::string> formulas;     ///< "C = A @ B"
+  bool preserves = false;
+  std::optional<std::string> source;  ///< It implies `preserves`.
   std::string grid;
   std::optional<std::string> block;
   std::optional<std::string> cluster;

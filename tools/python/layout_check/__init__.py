@@ -29,7 +29,7 @@ from ._claims import (
 from ._files import check, check_text, rules
 from ._formulas import Expression, erf, expand24, rsqrt, sigmoid, softmax, tabulate
 from ._hardware import MfmaChoice, catalog, instruction, select_mfma, warp_partition
-from ._kernels import Access, Run, computes, launch, safe
+from ._kernels import Access, Run, computes, launch, preserves, safe
 from ._launches import Launch
 from ._layouts import (
     amd_mfma,
@@ -111,6 +111,7 @@ __all__ = [
     "output",
     "padded_shared",
     "pointer",
+    "preserves",
     "prove",
     "rsqrt",
     "rules",

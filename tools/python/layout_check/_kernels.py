@@ -127,6 +127,28 @@ def computes(
     return _reported(outcome, f"the launch computes {buffer.name or 'its output'}")
 
 
+@builtin
+def preserves(
+    run: Run,
+    source: Path | None = None,
+    *,
+    timeout: float = TIMEOUT,
+    jobs: int = 0,
+    progress: Progress | None = None,
+) -> Result:
+    """The launch is safe, and every tensor ends as Triton's IR leaves it, for all inputs.
+
+    `source` is a .ttir, a .ttgir or a pass log, and by default the IR beside the launched file.
+    """
+    if source is not None:
+        if not isinstance(source, str | os.PathLike):
+            raise Error(f"preserves() needs the name of a file as its source, not {source!r}")
+        paths = (os.path.join(folder, source) for folder in _folders_for(source))
+        source = next(filter(os.path.exists, paths), source)
+    outcome = _launch_of(run).preserves(source, timeout, jobs, progress)
+    return _reported(outcome, "the launch preserves its source")
+
+
 def _launch_of(run: Run) -> _native.Launch:
     if not isinstance(run, Run):
         raise Error(f"expected a launch(...), not {run!r}")

@@ -171,6 +171,13 @@ class Launch:
         jobs: int,
         progress: Callable[[int, int], object] | None,
     ) -> LaunchResult: ...
+    def preserves(
+        self,
+        source: str | os.PathLike[str] | None,
+        timeout: float,
+        jobs: int,
+        progress: Callable[[int, int], object] | None,
+    ) -> LaunchResult: ...
 
 def new_buffer(
     name: str,

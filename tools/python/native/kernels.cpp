@@ -216,7 +216,19 @@ void bindKernels(nb::module_& module) {
                 },
                 kernelOptions(timeout, jobs, false), progress);
           },
-          "buffer"_a, "value"_a, "timeout"_a, "jobs"_a, "progress"_a.none());
+          "buffer"_a, "value"_a, "timeout"_a, "jobs"_a, "progress"_a.none())
+      .def(
+          "preserves",
+          [](const HeldRun& self, const std::optional<std::filesystem::path>& source,
+             double timeout, int jobs, nb::handle progress) {
+            const auto named = source ? std::optional(source->string()) : std::nullopt;
+            return decideLaunch(
+                [&](const KernelOptions& options) {
+                  return launching::preserves(*self.run, named, options);
+                },
+                kernelOptions(timeout, jobs, false), progress);
+          },
+          "source"_a.none(), "timeout"_a, "jobs"_a, "progress"_a.none());
   module.def("prepare_launch", &prepare, "file"_a, "folders"_a, "arguments"_a, "names"_a.none(),
              "grid"_a, "block"_a.none(), "shared"_a.none(), "cluster"_a.none(), "kernel"_a,
              "arch"_a, "flags"_a);

@@ -1,6 +1,8 @@
 #include <layoutcheck/launching/claims.h>
 
+#include <layoutcheck/claims/source.h>
 #include <layoutcheck/launching/detail/assembly.h>
+#include <layoutcheck/launching/detail/source_files.h>
 #include <layoutcheck/launching/detail/source_lines.h>
 
 #include <fmt/format.h>
@@ -85,6 +87,27 @@ Result computes(const Run& run, const Tensor& tensor, const tensors::Expression&
   const machine::BufferId buffer = assembly.add(run, writableSlotOf(run, tensor));
   return reported(layoutcheck::computes(launch, buffer, assembly.add(value), options), run,
                   assembly);
+}
+
+Result preserves(const Run& run, const std::optional<std::string>& source,
+                 const KernelOptions& options, const std::vector<std::string>& folders) {
+  const SourceFiles files = readSourceFiles(run.file, source, folders);
+  Assembly assembly;
+  SourceVerdict verdict = layoutcheck::preserves(assembly.add(run), files.source, options,
+                                                 files.saved ? &*files.saved : nullptr);
+  // The run's remarks are about arguments that Triton would not give this code.
+  if (verdict.blame == "compiler" && !run.remarks.empty()) {
+    verdict.blame = "either";
+    verdict.message = "The launch breaks what the compiler was told to assume." +
+                      verdict.message.substr(verdict.message.find('\n'));
+  }
+  Result result = reported(verdict, run, assembly);
+  if (!verdict.blame.empty()) result.details.push_back({"blame", verdict.blame});
+  if (!verdict.pass.empty()) result.details.push_back({"pass.to_blame", verdict.pass});
+  if (verdict.provedBlocks) result.details.push_back({"blocks_proved", *verdict.provedBlocks});
+  if (const auto grid = verdict.smallerGrid)
+    result.details.push_back({"smaller_grid", std::vector(grid->begin(), grid->end())});
+  return result;
 }
 
 Tensor resultOf(const std::shared_ptr<const Run>& run, const Tensor& tensor) {

@@ -18,6 +18,11 @@ namespace layoutcheck::launching {
 Result safe(const Run& run, const KernelOptions& options = {});
 Result computes(const Run& run, const Tensor& tensor, const tensors::Expression& value,
                 const KernelOptions& options = {});
+/// Holds the launch to Triton's IR: `source`, or by default the file beside the code. A relative
+/// `source` is looked for in `folders`. A refutation also has `blame`, and with a pass log
+/// `pass.to_blame`. A time-out has `blocks_proved`, and `smaller_grid` if there are any.
+Result preserves(const Run& run, const std::optional<std::string>& source = {},
+                 const KernelOptions& options = {}, const std::vector<std::string>& folders = {});
 /// The tensor after the launch. A claim that uses it, in a formula or as an argument of a later
 /// launch, runs this launch too, and fails if it is not safe.
 Tensor resultOf(const std::shared_ptr<const Run>& run, const Tensor& tensor);

@@ -1,4 +1,4 @@
-// `safe`, `computes`, and the attributes of a launch.
+// `safe`, `computes`, `preserves`, and the attributes of a launch.
 //
 // A claim is True if it is proved and False if it is refuted. One that is undecided has no value:
 // it throws Undecided, so that neither `not` nor `or` can make a proof of it. Every number of a
@@ -111,6 +111,17 @@ Value computesClaim(Call& call) {
   return verdictValue(call.in, std::move(result), call.demand, "the launch computes that");
 }
 
+Value preservesClaim(Call& call) {
+  const auto [given, named] = call.take({"run", "source"}, 1);
+  const launching::Run& run = *heldRunOf(call, given).run;
+  std::optional<std::string> source;
+  if (named.given()) source = call.text(named);
+  Result result = decideLaunch(call.in, false, [&](const KernelOptions& options) {
+    return launching::preserves(run, source, options, foldersOfCall(call.in));
+  });
+  return verdictValue(call.in, std::move(result), call.demand, "the launch preserves its source");
+}
+
 Value resultOfRun(Call& call) {
   const auto [run, given] = call.take({"", "tensor"});
   const launching::Tensor tensor =
@@ -150,7 +161,8 @@ bool holdsLaunchWithin(const Value& value, int depth) {
          });
 }
 
-constexpr Builtin kKernelClaims[] = {{"safe", safeClaim}, {"computes", computesClaim}};
+constexpr Builtin kKernelClaims[] = {
+    {"safe", safeClaim}, {"computes", computesClaim}, {"preserves", preservesClaim}};
 constexpr Builtin kRunMethods[] = {{"result", resultOfRun}};
 
 }  // namespace

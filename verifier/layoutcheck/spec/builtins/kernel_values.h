@@ -14,12 +14,14 @@ namespace layoutcheck::spec {
 Builtins launchBuiltins();
 /// The buffer that a value is. Throws Error for a formula, and for what is no tensor.
 launching::Tensor bufferOf(const Call& call, const Value& value);
+/// That of the file that makes the call, and then those in which imports are looked for.
+std::vector<std::string> foldersOfCall(Interpreter& in);
 /// Messages call a tensor by the outermost variable that it is assigned to.
 void nameTensor(Interpreter& in, const Value& tensor, std::string_view name);
 
 // kernel_claims.cpp
 
-/// `safe` and `computes`.
+/// `safe`, `computes` and `preserves`.
 Builtins kernelClaimBuiltins();
 Value runValue(std::shared_ptr<const launching::Run> run);
 Value runAttribute(Interpreter& in, const Value& run, std::string_view name);

@@ -145,16 +145,6 @@ machine::Argument argumentOf(const Call& call, const Value& value,
   }
 }
 
-/// That of the file that makes the call, and then those in which imports are looked for.
-std::vector<std::string> foldersOfCall(Interpreter& in) {
-  std::vector<std::string> folders{std::filesystem::path(in.site().source->name()).parent_path()};
-  if (const KernelContext* context = in.kernels().context) {
-    for (const std::string& folder : context->folders)
-      if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
-  }
-  return folders;
-}
-
 Value launchKernel(Call& call) {
   const auto [file, arguments, grid, block, shared, cluster, kernel, arch, flags] = call.take(
       {"file", "args", "grid", "block", "shared", "cluster", "kernel", "arch", "flags"}, 3);
@@ -193,6 +183,15 @@ constexpr Builtin kLaunching[] = {{"tensor", inputTensor},   {"output", outputTe
                                   {"scalar", typedScalar},   {"launch", launchKernel}};
 
 }  // namespace
+
+std::vector<std::string> foldersOfCall(Interpreter& in) {
+  std::vector<std::string> folders{std::filesystem::path(in.site().source->name()).parent_path()};
+  if (const KernelContext* context = in.kernels().context) {
+    for (const std::string& folder : context->folders)
+      if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
+  }
+  return folders;
+}
 
 Builtins launchBuiltins() { return kLaunching; }
 
