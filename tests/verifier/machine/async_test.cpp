@@ -57,6 +57,69 @@ TEST_CASE("bytes are expected before a phase can end") {
                    "@%first mbarrier.expect_tx.shared.b64 [bars], 0; # @!%warp0 "
                    "mbarrier.arrive.shared.b64 _, [bars];",
                "bar.sync 0;", "", {"race"});
+  const auto copy = [](int at) {
+    return fmt::format(
+        "@%first cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+        "[tile + {0}], [%X + {0}], 128, [bars];",
+        at);
+  };
+  const std::string expectMore = "@%first mbarrier.expect_tx.shared.b64 [bars], 128;";
+  // A copy does not vouch for its own bytes.
+  expectNeeded(
+      initialised(1) + expectMore + copy(0) +
+          "# setp.eq.u32 %p0, %t, 32; @%p0 mbarrier.arrive.shared.b64 _, [bars]; WAIT(bars, 0)",
+      "bar.sync 0;", "", {"race"});
+  // But bytes that an arrival expects hold the phase open.
+  const std::string arrival =
+      initialised(1) + "@%first mbarrier.arrive.expect_tx.shared.b64 _, [bars], 128;";
+  expectNeeded(arrival + "#" + copy(128) + "WAIT(bars, 0)", expectMore + copy(0),
+               copy(0) + expectMore, {"race"});
+}
+
+TEST_CASE("a tensor map that a kernel makes is released, acquired, and then left alone") {
+  std::string made =
+      initialised(1) +
+      "add.u64 %d1, %Y, 1024; st.shared.u32 [%mine + 1024], 0; bar.warp.sync -1; @!%first bra "
+      "built;"
+      "tensormap.replace.tile.global_address.shared::cta.b1024.b64 [tile + 1024], %X;";
+  for (const auto& [field, value] : {std::pair{"rank", "0"},
+                                     {"box_dim", "0, 64"},
+                                     {"global_dim", "0, 1024"},
+                                     {"element_stride", "0, 1"},
+                                     {"elemtype", "2"}})
+    made += fmt::format("tensormap.replace.tile.{}.shared::cta.b1024.b32 [tile + 1024], {};", field,
+                        value);
+  made +=
+      "built: bar.warp.sync -1; ld.shared.u32 %r1, [%mine + 1024]; st.global.u32 [%out + 1024], "
+      "%r1; bar.sync 0;";
+  const std::string release = "fence.proxy.tensormap::generic.release.gpu; bar.sync 0;";
+  const std::string acquire = "@%first fence.proxy.tensormap::generic.acquire.gpu [%d1], 128;";
+  const std::string load =
+      "@%first mbarrier.arrive.expect_tx.shared.b64 _, [bars], 256;"
+      "@%first cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [tile], "
+      "[%d1, {0}], [bars];";
+  const std::string edit =
+      "@%first tensormap.replace.tile.global_dim.global.b1024.b32 [%d1], 0, 16;";
+  const Geometry warp{.threads = 32};
+  expectNeeded(made + "#" + acquire + load + "WAIT(bars, 0)", release, "", {"race", "release"},
+               warp);
+  expectNeeded(made + release + acquire + "#" + load + "WAIT(bars, 0)", "", edit,
+               {"race", "acquire"}, warp);
+  for (const char* wait :
+       {"WAIT(bars, 0)", "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;"})
+    expectNeeded(made + release + acquire + load + "#" + edit + "WAIT(bars, 0)", wait, "",
+                 {"race", "in flight"}, warp);
+}
+
+TEST_CASE("an order that the clocks do not keep is no fault") {
+  const std::string sync = "barrier.cluster.arrive; barrier.cluster.wait;";
+  const std::string readPeer =
+      "barrier.cluster.arrive.relaxed; barrier.cluster.wait; xor.b32 %r0, %b, 1;"
+      "mapa.shared::cluster.u32 %r1, %mine, %r0; ld.shared::cluster.u32 %r2, [%r1];";
+  const std::string loaded = initialised(1) + bulkLoad() + "WAIT(bars, 0)";
+  const Geometry pair{.blocks = 2, .cluster = 2};
+  expect(loaded + "fence.acq_rel.cluster;" + readPeer + sync, {"unknown", "relaxed"}, pair);
+  expect(loaded + readPeer + sync, {"race"}, pair);
 }
 
 TEST_CASE("a stage is refilled only after its readers have said so") {

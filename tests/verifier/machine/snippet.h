@@ -16,6 +16,7 @@ struct Geometry {
   int threads = 64;
   int blocks = 1;
   int cluster = 1;
+  const char* target = "sm_90a";
 };
 
 /// `%mine`, `%peer` and `%far` are the shared words of threads t, t ^ 1 and t ^ 32, and `%chunk` is
@@ -32,8 +33,7 @@ inline Launch snippetLaunch(std::string code, const Geometry& geometry) {
                     "[{}], {}; @!done bra again; }}",
                     code.substr(at + 5, comma - at - 5), code.substr(comma + 1, end - comma - 1)));
   }
-  const std::string text = R"(.version 8.5
-.target sm_90a
+  const std::string text = ".version 8.8\n.target " + std::string(geometry.target) + R"(
 .address_size 64
 .visible .entry snippet(.param .u64 x, .param .u64 y) {
   .shared .align 1024 .b8 tile[4096];

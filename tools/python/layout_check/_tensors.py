@@ -35,9 +35,11 @@ class Tensor(Expression):
 class TensorMap:
     """A TMA descriptor of a whole tensor."""
 
-    def __init__(self, tensor: Tensor, box: Sizes, swizzle: int):
+    def __init__(self, tensor: Tensor, box: Sizes, swizzle: int, atom: int, padded: bool):
         self.tensor = tensor
-        self._map = _native.TensorMap(buffer_of(tensor), sizes_of(box), size_of(swizzle))
+        self._map = _native.TensorMap(
+            buffer_of(tensor), sizes_of(box), size_of(swizzle), size_of(atom), bool(padded)
+        )
 
 
 class Pointer:
@@ -73,9 +75,11 @@ def output(type: object, shape: Sizes, strides: Sizes | None = None, *, name: st
 
 
 @builtin
-def tensor_map(tensor: Tensor, box: Sizes, swizzle: int = 0) -> TensorMap:
+def tensor_map(
+    tensor: Tensor, box: Sizes, swizzle: int = 0, atom: int = 16, padded: bool = False
+) -> TensorMap:
     """A TMA descriptor. The box is outermost first, and the swizzle is in bytes."""
-    return TensorMap(tensor, box, swizzle)
+    return TensorMap(tensor, box, swizzle, atom, padded)
 
 
 @builtin

@@ -163,14 +163,15 @@ void bindKernels(nb::module_& module) {
              "values"_a.none(), "role"_a);
 
   nb::class_<MappedTensor>(module, "TensorMap")
-      .def("__init__",
-           [](MappedTensor* self, const Tensor& tensor, Sizes box, std::int64_t swizzle) {
-             if (!std::in_range<int>(swizzle))
-               throw Error(fmt::format("no swizzle has {} bytes", swizzle));
-             const machine::TensorMap map{0, std::move(box), static_cast<int>(swizzle)};
-             machine::checkTensorMap(map, tensor.buffer());
-             new (self) MappedTensor{tensor, map};
-           });
+      .def("__init__", [](MappedTensor* self, const Tensor& tensor, Sizes box, std::int64_t swizzle,
+                          std::int64_t atom, bool padded) {
+        if (!std::in_range<int>(swizzle) || !std::in_range<int>(atom))
+          throw Error(fmt::format("no swizzle has {} bytes in atoms of {}", swizzle, atom));
+        const machine::TensorMap map{0, std::move(box), static_cast<int>(swizzle),
+                                     static_cast<int>(atom), padded};
+        machine::checkTensorMap(map, tensor.buffer());
+        new (self) MappedTensor{tensor, map};
+      });
   nb::class_<launching::PointerInto>(module, "Pointer").def(nb::init<Tensor, std::int64_t>());
   nb::class_<machine::TypedBits>(module, "Scalar", "A number with a type of its own.")
       .def("__init__", [](machine::TypedBits* self, std::string_view type, nb::handle value) {

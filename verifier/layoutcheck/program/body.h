@@ -9,6 +9,7 @@
 #include <layoutcheck/program/scalar.h>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,7 +20,7 @@ namespace layoutcheck::program {
 using Register = std::uint32_t;
 inline constexpr Register kNoRegister = ~Register{0};
 
-enum class Space : std::uint8_t { Generic, Global, Shared, Cluster, Local, Constant, Parameter };
+enum class Space : std::uint8_t { Generic, Global, Shared, Cluster, Local, Constant, Parameter, Tensor };
 
 /// What is added to an address in `space` to make it generic.
 constexpr std::uint64_t windowOf(Space space) {
@@ -65,13 +66,15 @@ enum class Action : std::uint8_t {
   RequireAlignment,  ///< = address, stride in bytes. The warp shares both; each is a multiple
                      ///< of 16.
   ClearLocal,        ///< = address. A call's variable of `bytes` becomes undefined.
+  ZeroShared,        ///< = address, bytes
 
-  CopyAsync,   ///< = shared address, global address plus `secondOffset`, bytes to read
-  CopyBulk,    ///< = to, from, bytes, mbarrier, blocks. From the Space `mode` to `space`.
-  CopyTensor,  ///< = shared address, map, mbarrier, blocks, coordinates. Spaces as above.
-  StoreAsync,  ///< = address, mbarrier, words
-  Commit,      ///< `mode` is a Queue.
-  WaitGroup,   ///< until `immediate` groups are left. `mode` is a Queue.
+  CopyAsync,      ///< = shared address, global address plus `secondOffset`, bytes to read
+  CopyBulk,       ///< = to, from, bytes, mbarrier, blocks. From the Space `mode` to `space`.
+  CopyTensor,     ///< = shared address, map, mbarrier, blocks, coordinates. Spaces as above.
+  StoreAsync,     ///< = address, mbarrier, words
+  CancelCluster,  ///< = address, mbarrier. It answers with 16 bytes, which are 0 if it fails.
+  Commit,         ///< `mode` is a Queue.
+  WaitGroup,      ///< until `immediate` groups are left. `mode` is a Queue.
 
   Barrier,        ///< count of true, count of all = number, threads or 0, predicate
   ClusterArrive,  ///< with `ordering`
@@ -79,6 +82,7 @@ enum class Action : std::uint8_t {
   Fence,           ///< with `ordering` and `scope`
   ProxyFence,      ///< for `space`
   MbarrierFence,   ///< publishes the thread's mbarrier initialisations to its cluster
+  ReleaseMaps,     ///< that the kernel has written
   AcquireMap,      ///< = address of a tensor map that the kernel has written
   MbarrierInit,    ///< = address, count
   MbarrierRetire,  ///< = address
@@ -88,6 +92,16 @@ enum class Action : std::uint8_t {
   Multiply,  ///< D = A, B, C, metadata, use C. See Product, which `immediate` indexes.
   MultiplyFence,
   SetRegisterCount,  ///< to `immediate`
+
+  // Of tensor memory, where an address is one register. `mode` is a TensorShape.
+  AllocateColumns,  ///< = shared address of the result, columns
+  FreeColumns,      ///< = address, columns
+  RelinquishColumns,
+  LoadTensorMemory,   ///< words = address. A column gives `bits`. The split is `secondOffset`.
+  StoreTensorMemory,  ///< = address, words. The same.
+  CopyToTensorMemory,      ///< = address, descriptor. It widens elements of `bits`, unless 0.
+  MultiplyInTensorMemory,  ///< See TensorProduct, which `immediate` indexes.
+  CommitTensorCore,        ///< = mbarrier, blocks
 };
 
 constexpr bool isPure(Action action) { return action <= Action::Nothing; }
@@ -103,7 +117,7 @@ enum class MbarrierUpdate : std::uint8_t {
                 ///< phase.
 };
 /// Asynchronous operations of one kind, which a thread commits in groups and waits for in order.
-enum class Queue : std::uint8_t { Copies, BulkReads, BulkWrites, Multiplies };
+enum class Queue : std::uint8_t { Copies, BulkReads, BulkWrites, Multiplies, TensorLoads, TensorStores };
 
 enum class Ordering : std::uint8_t { Weak, Volatile, Relaxed, Acquire, Release, AcquireRelease };
 enum class Scope : std::uint8_t { Block, Cluster, Device };
@@ -129,6 +143,8 @@ struct Instruction {
   bool nonCoherent : 1 = false;  ///< A load that may miss this launch's own stores.
   bool reduces : 1 = false;      ///< A bulk copy that combines by `operation`.
   bool multicast : 1 = false;
+  bool paired : 1 = false;           ///< Two blocks whose ranks differ in bit 0 act as one.
+  bool fourRows : 1 = false;         ///< A CopyTensor whose coordinates are a column and four rows.
   bool bypassesL1 : 1 = false;       ///< of a CopyAsync
   bool leavesPhaseOpen : 1 = false;  ///< An arrival that must not be the last.
   bool spins : 1 = false;            ///< A poll that is repeated until it succeeds. See polling.h.
@@ -193,6 +209,8 @@ struct Line {
   int sourceColumn = 0;
 };
 
+struct TensorProduct;
+
 struct Body {
   int lanes = 32;  ///< of a warp: 32 or 64
   /// Whether lanes that run an instruction together also finish it together, as on AMD's waves.
@@ -206,6 +224,7 @@ struct Body {
   std::vector<Variable> variables;
   std::int64_t localBytes = 0;
   std::vector<Product> products;
+  std::vector<std::shared_ptr<const TensorProduct>> tensorProducts;
   std::vector<std::string> unmodelled;  ///< Each a noun: "the instruction 'tex.2d'".
 
   std::string file;

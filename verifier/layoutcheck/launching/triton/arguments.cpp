@@ -148,17 +148,21 @@ class Expansion {
                       name));
     }
     const Descriptor& descriptor = files_.metadata->descriptors[index];
-    if (!descriptor.plain)
+    if (!descriptor.modelled)
       throw Undecided{
-          fmt::format("{} needs a descriptor that is im2col, padded, or swizzled in atoms, "
+          fmt::format("{} needs a descriptor that is im2col, or swizzled in atoms, "
                       "which is not modelled",
                       name)};
-    if (given && (given->box != descriptor.box || given->swizzleBytes != descriptor.swizzleBytes))
+    if (given && (given->box != descriptor.box || given->swizzleBytes != descriptor.swizzleBytes ||
+                  given->padded != descriptor.padded))
       throw Error(
           fmt::format("the code needs a map of {} with the box {} and a swizzle of {}. Give "
                       "the tensor itself, and that map is made",
                       name, fmt::join(descriptor.box, "x"), descriptor.swizzleBytes));
-    return {id, descriptor.box, descriptor.swizzleBytes};
+    return {.buffer = id,
+            .box = descriptor.box,
+            .swizzleBytes = descriptor.swizzleBytes,
+            .padded = descriptor.padded};
   }
 
   const Files& files_;

@@ -31,7 +31,8 @@ struct Signature {
 struct Descriptor {
   std::vector<std::int64_t> box;
   int swizzleBytes = 0;
-  bool plain = true;  ///< tiled, with no padding of 4-bit elements
+  bool padded = false;  ///< The box then counts bytes, each of two 4-bit elements.
+  bool modelled = true;
 };
 
 struct Metadata {

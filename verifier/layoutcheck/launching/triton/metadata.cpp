@@ -44,9 +44,11 @@ Metadata metadataOf(const Json& json, const std::string& path) {
     for (const auto& [key, each] : *descriptors) {
       // A value of CUtensorMapSwizzle.
       const std::int64_t mode = countAt(each, "swizzle", 0);
-      metadata.descriptors.push_back(
-          {integersOf(each.get_child("block_size")), mode == 0 || mode > 3 ? 0 : 16 << mode,
-           mode <= 3 && !each.get("fp4_padded", false) && !each.get("is_im2col", false)});
+      Descriptor descriptor{integersOf(each.get_child("block_size")),
+                            mode == 0 || mode > 3 ? 0 : 16 << mode, each.get("fp4_padded", false),
+                            mode <= 3 && !each.get("is_im2col", false)};
+      if (descriptor.padded && !descriptor.box.empty()) descriptor.box.back() /= 2;
+      metadata.descriptors.push_back(std::move(descriptor));
     }
   }
   return metadata;

@@ -18,7 +18,9 @@ void checkTensorMap(const TensorMap& map, const tensors::Buffer& buffer) {
   if (rank < 1 || rank > 5) refuse(fmt::format("it needs 1 to 5 dimensions, and has {}", rank));
   if (map.box.size() != rank)
     refuse(fmt::format("it has {} dimensions, and the box has {}", rank, map.box.size()));
-  if (bits != 4 && bits % 8 != 0) refuse(fmt::format("TMA has no type {}", nameOf(buffer.type)));
+  if (map.padded ? bits < 4 || bits > 8 : bits != 4 && bits % 8 != 0)
+    refuse(fmt::format("TMA has no {} type {}", map.padded ? "padded" : "unpadded",
+                       nameOf(buffer.type)));
   if (bits == 4 && buffer.shape.back() % 2 != 0)
     refuse("with elements of 4 bits, its last size must be even");
   if (buffer.strides.back() != 1 && buffer.shape.back() > 1)
@@ -39,6 +41,14 @@ void checkTensorMap(const TensorMap& map, const tensors::Buffer& buffer) {
   if (swizzle != 0 && rowBits / 8 > swizzle)
     refuse(fmt::format("a row of the box takes {} bytes, more than the swizzle's {}", rowBits / 8,
                        swizzle));
+  if (map.atomBytes != 16 && (swizzle != 128 || (map.atomBytes != 32 && map.atomBytes != 64)))
+    refuse(fmt::format("the atom is 16 bytes, or 32 or 64 under a swizzle of 128, not {}",
+                       map.atomBytes));
+  if (!map.padded) return;
+  const int row = bits == 8 ? 64 : 128;
+  if (map.box.back() != row || buffer.shape.back() % row != 0 || (swizzle != 0 && swizzle != 128))
+    refuse(fmt::format(
+        "padding needs a box {} wide that divides the rows, and a swizzle of 0 or 128", row));
 }
 
 TypedBits TypedBits::ofInteger(Scalar type, std::int64_t number) {

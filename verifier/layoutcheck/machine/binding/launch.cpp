@@ -17,6 +17,7 @@ constexpr std::int64_t kMostThreads = 1024;
 /// Past 8, the host must allow a size that is not portable.
 constexpr std::int64_t kMostClusterBlocks = 16;
 constexpr int kFirstVersionWithClusters = 90;
+constexpr int kFirstVersionWithPaddedMaps = 100;
 
 std::int64_t volumeOf(const Extent& extent) { return extent[0] * extent[1] * extent[2]; }
 
@@ -83,6 +84,16 @@ std::int64_t sharedBytesOf(const Launch& launch) {
   return bytes;
 }
 
+void checkMapsFit(const Target& target, const BoundArguments& bound) {
+  for (const auto* maps : {&bound.maps, &bound.mapPointers})
+    for (const auto& [offset, map] : *maps)
+      if ((map.padded || map.atomBytes != TensorMap{}.atomBytes) &&
+          target.version < kFirstVersionWithPaddedMaps)
+        throw Error(fmt::format(
+            "a tensor map with padding or wider atoms needs sm_100 or later, and the arch is {}",
+            target.name));
+}
+
 void bindParameters(const Launch& launch, BoundArguments& bound) {
   const std::vector<program::Parameter>& parameters = launch.kernel.parameters;
   const std::size_t given = launch.arguments.size();
@@ -119,6 +130,7 @@ BoundArguments bindArguments(const Launch& launch) {
     checkExtent("grid", launch.grid, kLargestGrid);
     bound.block = blockOf(launch);
     bound.cluster = clusterOf(launch);
+    checkMapsFit(launch.kernel.target, bound);
     bound.sharedBytes = sharedBytesOf(launch);
     return bound;
   } catch (const Error& error) {

@@ -26,7 +26,7 @@ ClockShape::ClockShape(const program::Body& body, int warps, int blocks) {
     const bool stores = (action == Action::CopyBulk || action == Action::CopyTensor) &&
                         instruction.space == Space::Global;
     use(agents, Agent::Copies, action == Action::CopyAsync);
-    use(agents, Agent::BulkReads, stores);
+    use(agents, Agent::BulkReads, stores || action == Action::AcquireMap);
     use(agents, Agent::BulkWrites, stores);
     use(agents, Agent::Multiplies,
         action == Action::Multiply && body.products[instruction.immediate].warps > 1);

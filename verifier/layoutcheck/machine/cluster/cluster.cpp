@@ -47,11 +47,14 @@ LaneMask perform(const Step& step) {
     case Action::TransposeMatrix: return byWholeWarp(moveMatrices);
     case Action::RequireAlignment: return byWholeWarp(requireAlignment);
     case Action::ClearLocal: clearLocal(step); break;
+    case Action::ZeroShared: zeroShared(step); break;
 
     case Action::CopyAsync: copyAsync(step); break;
     case Action::CopyBulk: copyBulk(step); break;
     case Action::CopyTensor: copyTensor(step); break;
     case Action::StoreAsync: storeAsync(step); break;
+    case Action::CancelCluster: cancelCluster(step); break;
+    case Action::ReleaseMaps: releaseMaps(step); break;
     case Action::AcquireMap: acquireMap(step); break;
     case Action::Commit:
       if (step.instruction.aligned) return byWholeWarp(commitGroup);

@@ -108,7 +108,19 @@ struct Mbarrier {
   Clock fromOthers;
   SharedClock endForBlock;
   SharedClock endForCluster;
-  std::vector<Mark> beforeEnd;  ///< what the current phase must not be able to end without
+  /// The waits for the last phase, which the current one must not be able to end without.
+  std::vector<Mark> waits;
+
+  /// Something that holds the current phase open, but is no arrival.
+  struct Expectation {
+    Mark mark;
+    LaneMask unheld = 0;  ///< the lanes that no arrival follows
+    std::int64_t bytes = 0;
+    std::int64_t bytesBeside = 0;  ///< of the phase's copies that do not follow it
+  };
+  std::vector<Expectation> expectations;
+  std::int64_t bytesOfArrivals = 0;  ///< that the phase's arrivals expect
+  std::int64_t bytesCome = 0;
   std::vector<int> sleepers;
 };
 
@@ -121,6 +133,7 @@ struct BlockState {
   Clock atExit;
   /// Tensor maps in writable memory, and the fence that last acquired each.
   std::map<std::uint64_t, Mark> acquiredMaps;
+  EventId mapsReleased = 0;  ///< the last fence that released such maps
 };
 
 /// A warpgroup's warps meet at each of their multiplies.

@@ -71,8 +71,9 @@ void reduceLanes(const Step& step) {
   const Values& row = step.values(0);
   Value result = row[firstLane(step.lanes)];
   for (const int lane : LanesOf{step.lanes & (step.lanes - 1)})
-    result =
-        operate(step.cluster.store, false, step.instruction.operation, {result}, {row[lane]}).low;
+    result = operate(step.cluster.store, step.cluster.setting.options.concrete,
+                     step.instruction.operation, {result}, {row[lane]})
+                 .low;
   setAll(step, 0, result);
 }
 

@@ -1,6 +1,7 @@
 // Asynchronous copies, and the groups that they are waited for in.
 #include <layoutcheck/machine/cluster/bulk.h>
 #include <layoutcheck/machine/cluster/mbarriers.h>
+#include <layoutcheck/program/tensor_map.h>
 
 #include <fmt/format.h>
 
@@ -16,7 +17,9 @@ void readPrefix(const Step& step, Access& access, int lane, std::uint64_t addres
   if (bytes == kChunkBytes) return access.read(lane, address, bytes, words.data());
   words = {};
   for (int at = 0; at < bytes;) {
-    const int piece = static_cast<int>(std::bit_floor<unsigned>(bytes - at));
+    // A payload of 12 bytes starts at any word.
+    const int widest = (address + at) % 8 == 0 ? kChunkBytes : 4;
+    const int piece = std::min<int>(std::bit_floor<unsigned>(bytes - at), widest);
     Value narrow = 0;
     access.read(lane, address + at, piece, piece < 4 ? &narrow : &words[at / 4]);
     if (piece < 4) setElementAt(step.cluster.store, words.data(), 8 * at, 8 * piece, {narrow});
@@ -30,6 +33,18 @@ Event asyncEvent(const Step& step, Touch touch, Agent agent) {
   return event;
 }
 
+/// A copy reads its map until it ends. CUTLASS and Triton count on a wait for the thread's bulk
+/// groups to cover that too, even for a load.
+void holdMap(const Step& step, int lane, const BulkCopy& copy, Event event) {
+  if (copy.writableMap == 0) return;
+  event.asyncProxy = false;
+  event.alternative = step.warp.knowledge.moment(Agent::BulkReads);
+  Access access(step, Space::Global, event);
+  ChunkWords words;
+  for (std::size_t at = 0; at < sizeof(program::TensorMapFields); at += kChunkBytes)
+    access.read(lane, copy.writableMap + at, kChunkBytes, words.data());
+}
+
 void storeToGlobal(const Step& step, int lane, const BulkCopy& copy) {
   const bool reduces = step.instruction.reduces;
   Access source(step, Space::Shared, asyncEvent(step, Touch::Read, Agent::BulkReads));
@@ -37,6 +52,7 @@ void storeToGlobal(const Step& step, int lane, const BulkCopy& copy) {
   update.reduction = reduces ? reductionOf(copy.reduction) : 0;
   Access target(step, Space::Global, update);
   source.keepAlive(step.warp.block, lane);
+  holdMap(step, lane, copy, step.event(Touch::Read, Agent::BulkReads));
   for (const Chunk& chunk : copy.chunks) {
     ChunkWords words;
     source.read(lane, chunk.from, kChunkBytes, words.data());
@@ -51,20 +67,36 @@ void storeToGlobal(const Step& step, int lane, const BulkCopy& copy) {
   }
 }
 
-/// `shift` moves the destination and its mbarrier to another block.
-void loadIntoShared(const Step& step, int lane, const BulkCopy& copy, std::int64_t shift) {
+/// Into the block of that rank, if one is given.
+void loadIntoShared(const Step& step, int lane, const BulkCopy& copy, std::optional<int> rank) {
   const auto from = static_cast<Space>(step.instruction.mode);
-  Transaction transaction(step, lane, copy.mbarrier + shift,
-                          (copy.chunks.empty() ? copy.mbarrier : copy.chunks.front().to) + shift);
+  const std::uint64_t first = copy.chunks.empty() ? copy.mbarrier : copy.chunks.front().to;
+  const std::uint64_t shift = rank ? inBlock(first, *rank) - first : 0;
+  // A pair's copies all report to the same one of its blocks.
+  const std::uint64_t mbarrier =
+      !rank
+          ? copy.mbarrier
+          : inBlock(copy.mbarrier,
+                    step.instruction.paired ? (*rank & ~1) | (blockOf(copy.mbarrier) & 1) : *rank);
+  Transaction transaction(step, lane, mbarrier, first + shift);
   Access source(step, from, transaction.event(Touch::Read, true));
   Access target(step, step.instruction.space, transaction.event(Touch::Write, true));
   if (from == Space::Shared) source.keepAlive(step.warp.block, lane);
+  if (step.instruction.paired) target.keepAlive(blockOf(first + shift), lane);
+  holdMap(step, lane, copy, transaction.event(Touch::Read, false));
+  const program::Operation toTf32{
+      .opcode = program::Opcode::Convert, .type = Scalar::TF32, .source = Scalar::F32};
   for (const Chunk& chunk : copy.chunks) {
     ChunkWords words;
     readPrefix(step, source, lane, chunk.from, chunk.bytes, words);
+    std::fill(words.begin() + copy.payloadBytes / 4, words.end(),
+              tensors::undefinedValue(Origins::kUnwrittenMemory));
+    for (Value& word : std::span(words).first(copy.roundsToTf32 ? words.size() : 0))
+      word =
+          operateLoosely(step.cluster.store, step.cluster.setting.options, toTf32, {word}, {}).low;
     target.write(lane, chunk.to + shift, kChunkBytes, words.data());
   }
-  transaction.complete(std::ssize(copy.chunks) * kChunkBytes);
+  transaction.complete(std::ssize(copy.chunks) * copy.payloadBytes);
 }
 
 }  // namespace
@@ -73,14 +105,8 @@ void performBulkCopy(const Step& step, int lane, const BulkCopy& copy) {
   Step issuer = step;
   issuer.lanes = laneBit(lane);
   if (step.instruction.space == Space::Global) return storeToGlobal(issuer, lane, copy);
-  if (!step.instruction.multicast) return loadIntoShared(issuer, lane, copy, 0);
-  if (copy.blocks >> step.cluster.setting.blocksPerCluster != 0)
-    step.fault(FaultKind::OutOfBounds,
-               fmt::format("the mask {:#x} {} names blocks beyond the cluster's {}", copy.blocks,
-                           step.where(), step.cluster.setting.blocksPerCluster));
-  const int named = static_cast<std::uint32_t>(copy.mbarrier) >> program::kRankShift;
-  for (const int rank : LanesOf{copy.blocks})
-    loadIntoShared(issuer, lane, copy, (rank - named) * (std::int64_t{1} << program::kRankShift));
+  if (!step.instruction.multicast) return loadIntoShared(issuer, lane, copy, {});
+  for (const int rank : ranksIn(step, copy.blocks)) loadIntoShared(issuer, lane, copy, rank);
 }
 
 void copyBulk(const Step& step) {
@@ -146,6 +172,31 @@ void storeAsync(const Step& step) {
     Access(issuer, Space::Cluster, transaction.event(Touch::Write, false))
         .write(lane, to[lane], step.instruction.bytes, words.data());
     transaction.complete(step.instruction.bytes);
+  }
+}
+
+/// Which clusters have yet to start is the scheduler's choice, unless there is only one.
+void cancelCluster(const Step& step) {
+  const Setting& setting = step.cluster.setting;
+  if (setting.clusters > 1)
+    step.unknown(
+        "a block may take over another's work, as the scheduler decides. That is modelled only "
+        "for a grid of one cluster");
+  const Row<std::uint64_t> to = step.addresses(0, Space::Shared, 0);
+  const Row<std::uint64_t> mbarriers = step.addresses(2, Space::Shared, 0);
+  const LaneMask ranks =
+      step.instruction.multicast ? lowBits(setting.blocksPerCluster) : laneBit(step.warp.block);
+  for (const int lane : LanesOf{step.lanes}) {
+    Step issuer = step;
+    issuer.lanes = laneBit(lane);
+    for (const int rank : LanesOf{ranks}) {
+      const ChunkWords failure = {};
+      Transaction transaction(issuer, lane, inBlock(mbarriers[lane], rank),
+                              inBlock(to[lane], rank));
+      Access(issuer, Space::Cluster, transaction.event(Touch::Write, true))
+          .write(lane, inBlock(to[lane], rank), kChunkBytes, failure.data());
+      transaction.complete(kChunkBytes);
+    }
   }
 }
 

@@ -51,6 +51,27 @@ std::string missingOrder(const Cluster& cluster, const Event& later, Mark mark) 
       wait, barrierBetween(earlier, later));
 }
 
+/// Whether the later access surely runs after the earlier, with fences between whose effect the
+/// clocks do not keep: on a copy, on a proxy fence, or within one block of a cluster.
+bool mayBeFenced(const Cluster& cluster, const Accessor& accessor, Mark mark, Sense missing) {
+  const Event& earlier = cluster.history[mark.event];
+  const auto has = [&](auto test) { return std::ranges::any_of(cluster.body.instructions, test); };
+  if (!cluster.setting.hasFences ||
+      accessor.observers[0]->unknown(earlier.moment, mark.lanes, accessor.lanes, Sense::Executed) !=
+          0 ||
+      !has([](auto& each) {
+        return each.action > Action::Atomic && each.ordering == program::Ordering::Relaxed;
+      }))
+    return false;
+  if (missing >= Sense::SharedProxy)
+    return cluster.setting.clockShape.baseOf(missing) != ClockShape::kAbsent;
+  return earlier.moment.agent == Agent::Mbarrier ||
+         (cluster.blocks.size() > 1 && earlier.block == cluster.history[accessor.event].block &&
+          has([](auto& each) {
+            return each.action == Action::Fence && each.scope == program::Scope::Block;
+          }));
+}
+
 /// What lanes that stand at `pc` wait for.
 std::string describeWait(const Cluster& cluster, const Warp& warp, std::uint32_t pc, bool held) {
   const program::Instruction& instruction = cluster.body.instructions[pc];
@@ -109,6 +130,10 @@ void reportCollision(const Cluster& cluster, const Accessor& accessor, Mark earl
   if (missing >= Sense::SharedProxy && first.moment.agent == Agent::Mbarrier)
     throw Unknown{{sentence(sides) + "\nWhether a proxy fence stands between them is not modelled.",
                    cluster.siteAt(second.pc)}};
+  if (mayBeFenced(cluster, accessor, earlier, missing))
+    throw Unknown{
+        {sentence(sides) + "\nWhether a fence and a relaxed arrival order them is not modelled.",
+         cluster.siteAt(second.pc)}};
 
   std::string cure;
   if (ofNarrowAtomics)

@@ -51,6 +51,10 @@ std::optional<Sense> History::missingSense(const Accessor& accessor, Mark mark,
       }
     return false;
   };
+  if (earlier.alternative.time != 0 &&
+      accessor.observers[0]->unknown(earlier.alternative, mark.lanes, accessor.lanes,
+                                     Sense::Ordered) == 0)
+    return std::nullopt;
   if (misses(Sense::Ordered)) return Sense::Ordered;
   if (earlier.ofMbarrier) return std::nullopt;
   if (earlier.touch != Touch::Read && earlier.block != later.block && misses(Sense::Visible))

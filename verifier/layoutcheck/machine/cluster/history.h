@@ -37,6 +37,7 @@ struct Event {
   std::uint16_t warp = 0;
   std::uint16_t block = 0;
   std::uint32_t pc = 0;
+  Moment alternative = {};  ///< If its time is not 0, the event is over by then too.
 };
 
 /// Some lanes' part in an event.

@@ -207,6 +207,22 @@ void requireAlignment(const Step& step) {
       .requireAligned(0, step.addresses()[0], kAlignment);
 }
 
+void zeroShared(const Step& step) {
+  const Row<std::uint64_t> addresses = step.addresses();
+  const Numbers& sizes = step.numbers(2, "the size of a store");
+  const int unit = static_cast<int>(step.instruction.bytes);
+  const LaneWords zeros = {};
+  Access access(step, Space::Shared, Touch::Write);
+  for (const int lane : LanesOf{step.lanes}) {
+    if (sizes[lane] % unit != 0)
+      step.fault(FaultKind::Misaligned,
+                 fmt::format("{} clears {} bytes {}, which is no multiple of {}", step.thread(lane),
+                             sizes[lane], step.where(), unit));
+    for (std::uint32_t at = 0; at < sizes[lane]; at += unit)
+      access.write(lane, addresses[lane] + at, unit, zeros.data());
+  }
+}
+
 void clearLocal(const Step& step) {
   const Row<std::uint64_t> addresses = step.addresses(0, Space::Local, 0);
   const Value blank = tensors::undefinedValue(Origins::kUnwrittenMemory);

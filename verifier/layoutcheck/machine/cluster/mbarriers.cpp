@@ -23,10 +23,6 @@ constexpr int kMbarrierBytes = 8;
 constexpr std::int64_t kMostMbarrierCount = (1 << 20) - 1;
 constexpr Value kMbarrierWord = tensors::unknownValue(Origins::kMbarrier);
 
-int blockOf(std::uint64_t sharedAddress) {
-  return static_cast<std::uint32_t>(sharedAddress) >> program::kRankShift;
-}
-
 std::string nameOf(const Step& step, std::uint64_t mbarrier) {
   return "the mbarrier at " + describeAddress(step.cluster, mbarrier, step.warp.block);
 }
@@ -136,6 +132,53 @@ void publish(const Step& step, Mbarrier& mbarrier, bool releases, bool copies) {
   if (copies) step.warp.knowledge.publishCopies(clock, step.lanes);
 }
 
+/// The lanes of an earlier mark that none of the step's lanes follows.
+LaneMask followedByNone(const Step& step, Mark mark) {
+  const Moment& moment = step.cluster.history[mark.event].moment;
+  for (const int lane : LanesOf{step.lanes})
+    if (mark.lanes != 0)
+      mark.lanes = step.warp.knowledge.unknown(moment, mark.lanes, laneBit(lane), Sense::Executed);
+  return mark.lanes;
+}
+
+void noteArrival(const Step& step, Mbarrier& mbarrier, std::int64_t bytes) {
+  mbarrier.bytesOfArrivals += bytes;
+  for (Mbarrier::Expectation& expectation : mbarrier.expectations)
+    expectation.unheld = followedByNone(step, {expectation.mark.event, expectation.unheld});
+}
+
+void noteBytesCome(const Step& step, Mbarrier& mbarrier, std::int64_t bytes) {
+  mbarrier.bytesCome += bytes;
+  for (Mbarrier::Expectation& expectation : mbarrier.expectations)
+    if (followedByNone(step, expectation.mark) != 0) expectation.bytesBeside += bytes;
+}
+
+[[noreturn]] void endsEarly(const Step& step, const Mbarrier& mbarrier, Mark mark,
+                            std::string_view what) {
+  raceWith(step, mark,
+           fmt::format("{} ends phase {} of {} {},\nand may do so before {} {}",
+                       step.thread(firstLane(step.lanes)), mbarrier.phase,
+                       nameOf(step, mbarrier.address), step.where(),
+                       describeMark(step.cluster, mark), what));
+}
+
+/// An expectation is in time if an arrival follows it, or if the bytes that are surely expected
+/// cannot all come without it.
+void checkExpectations(const Step& step, Mbarrier& mbarrier) {
+  std::int64_t sure = std::exchange(mbarrier.bytesOfArrivals, 0);
+  for (const Mbarrier::Expectation& expectation : mbarrier.expectations)
+    sure += expectation.unheld == 0 ? expectation.bytes : 0;
+  for (const Mbarrier::Expectation& expectation : mbarrier.expectations) {
+    if (expectation.unheld == 0) continue;
+    if (expectation.bytesBeside >= sure)
+      endsEarly(step, mbarrier, {expectation.mark.event, expectation.unheld},
+                "has told it what to expect.\nOne of the phase's arrivals must follow that");
+    sure += expectation.bytes;
+  }
+  mbarrier.expectations.clear();
+  mbarrier.bytesCome = 0;
+}
+
 void endPhaseIfComplete(const Step& step, Mbarrier& mbarrier) {
   if (mbarrier.pending != 0 || mbarrier.bytes != 0) return;
   Cluster& cluster = step.cluster;
@@ -145,21 +188,16 @@ void endPhaseIfComplete(const Step& step, Mbarrier& mbarrier) {
       {clock.size(), mbarrier.fromOthers.size(), static_cast<std::size_t>(mbarrier.entry + 2)}));
   cluster.stamps.join(clock.data(), mbarrier.fromOthers.data(), std::ssize(mbarrier.fromOthers));
   clock[mbarrier.entry] = clock[mbarrier.entry + 1] = ++mbarrier.ended;
-  for (Mark mark : mbarrier.beforeEnd) {
-    const Event& event = cluster.history[mark.event];
-    mark.lanes &= unknownTo(clock, shape, cluster.stamps, event.moment, Sense::Executed);
-    if (mark.lanes == 0) continue;
-    const bool waits = cluster.body.instructions[event.pc].action == Action::MbarrierPoll;
-    raceWith(step, mark,
-             fmt::format(
-                 "{} ends phase {} of {} {},\nand may do so before {} {}.\n{}",
-                 step.thread(firstLane(step.lanes)), mbarrier.phase, nameOf(step, mbarrier.address),
-                 step.where(), describeMark(cluster, mark),
-                 waits ? "has seen the phase before it end" : "has told it what to expect",
-                 waits ? "That thread would then wait for the wrong phase: it must hold this one up"
-                       : "One of the phase's arrivals must follow that"));
+  checkExpectations(step, mbarrier);
+  for (Mark mark : mbarrier.waits) {
+    const Moment& moment = cluster.history[mark.event].moment;
+    mark.lanes &= unknownTo(clock, shape, cluster.stamps, moment, Sense::Executed);
+    if (mark.lanes != 0)
+      endsEarly(step, mbarrier, mark,
+                "has seen the phase before it end.\nThat thread would then wait for the wrong "
+                "phase: it must hold this one up");
   }
-  mbarrier.beforeEnd.clear();
+  mbarrier.waits.clear();
   mbarrier.endForBlock = mbarrier.endForCluster = std::make_shared<const Clock>(clock);
   if (!mbarrier.fromOthers.empty()) {
     // A wait with the block's scope does not make other blocks' writes visible.
@@ -206,13 +244,15 @@ void update(const Step& step, std::uint64_t address) {
   changeBytes(step, mbarrier, kind == MbarrierUpdate::Complete ? -bytes : bytes);
   mbarrier.pending -= arrivals;
   if (kind == MbarrierUpdate::ArriveAndDrop) mbarrier.expected -= arrivals;
-  if (kind == MbarrierUpdate::AfterCopies && arrivals == 0) {
-    step.warp.knowledge.publishCopies(mbarrier.fromBlock, step.lanes);
-    mbarrier.beforeEnd.push_back(mark);
-  } else if (kind == MbarrierUpdate::Expect) {
-    mbarrier.beforeEnd.push_back(mark);
+  const bool ofCopies = kind == MbarrierUpdate::AfterCopies;
+  if (kind == MbarrierUpdate::Expect || (ofCopies && arrivals == 0)) {
+    if (ofCopies) step.warp.knowledge.publishCopies(mbarrier.fromBlock, step.lanes);
+    mbarrier.expectations.push_back({mark, mark.lanes, bytes, mbarrier.bytesCome});
   } else {
-    const bool ofCopies = kind == MbarrierUpdate::AfterCopies;
+    if (kind == MbarrierUpdate::Complete)
+      noteBytesCome(step, mbarrier, bytes);
+    else
+      noteArrival(step, mbarrier, bytes);
     publish(step, mbarrier, releases(instruction.ordering) && !ofCopies, ofCopies);
     mbarrier.lastArrival = mark;
   }
@@ -289,7 +329,7 @@ LaneMask poll(const Step& step, std::uint64_t address) {
     known = std::min<Time>(known, peek.phasesKnown);
   }
   requirePhases(step, mbarrier, known, mbarrier.ended - 1, "waits for");
-  mbarrier.beforeEnd.push_back(mark);
+  mbarrier.waits.push_back(mark);
   step.warp.registers.setUniform(step.output(0), 1, step.lanes);
   if (mbarrier.phase == 0) return 0;
 
@@ -350,16 +390,26 @@ LaneMask branchOnPeek(const Step& step) {
   return jumping;
 }
 
+LanesOf ranksIn(const Step& step, std::uint32_t mask) {
+  if (mask >> step.cluster.setting.blocksPerCluster != 0)
+    step.fault(FaultKind::OutOfBounds,
+               fmt::format("the mask {:#x} {} names blocks beyond the cluster's {}", mask,
+                           step.where(), step.cluster.setting.blocksPerCluster));
+  return {mask};
+}
+
 Transaction::Transaction(const Step& step, int lane, std::uint64_t mbarrier,
                          std::uint64_t destination)
     : step_(step) {
   step_.lanes = laneBit(lane);
-  const Space space = step.instruction.space == Space::Shared ? Space::Shared : Space::Cluster;
+  const bool paired = step.instruction.paired;
+  const Space space =
+      step.instruction.space == Space::Shared && !paired ? Space::Shared : Space::Cluster;
   mbarrier_ = &use(step_, mbarrier, space, mbarrierEvent(step_, Touch::Read), mark_);
-  if (blockOf(mbarrier) != blockOf(destination))
+  if ((blockOf(mbarrier) ^ blockOf(destination)) > (paired ? 1 : 0))
     step.fault(FaultKind::OutOfBounds,
-               fmt::format("the copy {} reports to an mbarrier outside the block that it goes to",
-                           step.where()));
+               fmt::format("the copy {} reports to an mbarrier outside the {} that it goes to",
+                           step.where(), paired ? "pair of blocks" : "block"));
   joinPhase(step_, *mbarrier_, "copies towards");
   // The mbarrier is in use until the bytes have come.
   Event report = event(Touch::Read, false);
@@ -378,6 +428,7 @@ Event Transaction::event(Touch touch, bool asyncProxy) const {
 
 void Transaction::complete(std::int64_t bytes) {
   changeBytes(step_, *mbarrier_, -bytes);
+  noteBytesCome(step_, *mbarrier_, bytes);
   publish(step_, *mbarrier_, false, false);
   mbarrier_->lastArrival = mark_;
   endPhaseIfComplete(step_, *mbarrier_);

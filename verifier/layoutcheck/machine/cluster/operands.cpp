@@ -104,8 +104,9 @@ Lines readMatrix(const Step& step, const SharedMatrix& matrix,
   Lines lines{matrix.lines, std::vector<Value>(matrix.lines * matrix.lineBytes / 4)};
   Value* words = lines.words.data();
   const auto read = [&](std::uint32_t offset) {
-    access.read(0, block + swizzled(offset, descriptor.swizzleBytes, descriptor.baseOffset),
-                kChunkBytes, words);
+    access.read(
+        0, block + swizzled(offset, descriptor.swizzleBytes, kChunkBytes, descriptor.baseOffset),
+        kChunkBytes, words);
     words += kChunkWords;
   };
   const int end = matrix.firstLine + matrix.lines;

@@ -149,17 +149,23 @@ std::vector<std::uint8_t> Setting::encode(const TensorMap& map) {
   const tensors::Buffer& buffer = (*launch.buffers)[map.buffer];
   const int rank = std::ssize(buffer.shape);
   const int bits = bitsOf(buffer.type);
-  auto type = std::ranges::find(kMapElementTypes, buffer.type);
-  if (type == kMapElementTypes.end())
-    type = std::ranges::find(kMapElementTypes, bits, program::bitsOf);
+  using program::kMapElements;
+  // Padding takes bytes for pairs of 4-bit elements.
+  const int split = map.padded && bits == 8 ? 2 : 1;
+  auto type = std::ranges::find(kMapElements, program::MapElement{buffer.type, false, map.padded});
+  if (type == kMapElements.end() || buffer.type == Scalar::TF32)
+    type = std::ranges::find_if(kMapElements, [&](const program::MapElement& element) {
+      return bitsOf(element.type) == bits / split && element.padded == map.padded;
+    });
   program::TensorMapFields fields{
       .address = addressOf(map.buffer),
       .rankLessOne = static_cast<std::uint32_t>(rank - 1),
-      .elementType = static_cast<std::uint32_t>(type - kMapElementTypes.begin()),
-      .swizzle = static_cast<std::uint32_t>(std::bit_width<unsigned>(map.swizzleBytes / 32))};
+      .elementType = static_cast<std::uint32_t>(type - kMapElements.begin()),
+      .swizzle = static_cast<std::uint32_t>(std::bit_width<unsigned>(map.swizzleBytes / 32)),
+      .swizzleAtomicity = static_cast<std::uint32_t>(map.atomBytes / 16 - 1)};
   for (int d = 0; d < rank; ++d) {
-    fields.extents[d] = buffer.shape[rank - 1 - d];
-    fields.box[d] = map.box[rank - 1 - d];
+    fields.extents[d] = buffer.shape[rank - 1 - d] * (d == 0 ? split : 1);
+    fields.box[d] = map.box[rank - 1 - d] * (d == 0 ? split : 1);
     fields.elementStrides[d] = 1;
     if (d > 0) fields.strides[d - 1] = buffer.strides[rank - 1 - d] * bits / 8;
   }

@@ -93,11 +93,6 @@ struct Setting {
   std::deque<std::vector<std::uint8_t>> encodedMaps_;
 };
 
-/// The types of a tensor map's elements, by PTX's numbers.
-inline constexpr std::array kMapElementTypes = {Scalar::U8,  Scalar::U16, Scalar::U32, Scalar::S32,
-                                                Scalar::U64, Scalar::S64, Scalar::F16, Scalar::F32,
-                                                Scalar::F32, Scalar::F64, Scalar::BF16};
-
 /// The coordinates of an index, x first.
 Extent unflatten(std::int64_t index, const Extent& sizes);
 

@@ -82,12 +82,15 @@ void updateAtomically(const Step& step);
 void moveMatrices(const Step& step);
 void requireAlignment(const Step& step);
 void clearLocal(const Step& step);
+void zeroShared(const Step& step);
 
 // In copies.cpp and tensor_copies.cpp.
 void copyAsync(const Step& step);
 void copyBulk(const Step& step);
 void copyTensor(const Step& step);
 void storeAsync(const Step& step);
+void cancelCluster(const Step& step);
+void releaseMaps(const Step& step);
 void acquireMap(const Step& step);
 void commitGroup(const Step& step);
 void waitForGroups(const Step& step);

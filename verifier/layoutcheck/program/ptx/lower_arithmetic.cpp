@@ -40,18 +40,33 @@ void lowerElementwise(Lowering& code, const Operation& operation, int count,
   };
   const int operands = operandCount(operation.opcode);
   code.expectOperands(1 + operands);
-  if (count > 1 && bitsOf(operation.type) != 16) throw Unmodelled{};
-  const Scalar whole = count == 1 ? operation.type : Scalar::U32;
+  const int bits = bitsOf(operation.type);
+  if (count > 1 && bits != 16 && operation.type != Scalar::F32) throw Unmodelled{};
+  const Scalar whole = count == 1 ? operation.type : bits == 16 ? Scalar::U32 : Scalar::U64;
   std::array<Words, 3> inputs;
   for (int i = 0; i < operands; ++i) inputs[i] = code.read(1 + i, whole);
   if (count == 1) return code.write(0, whole, apply(inputs));
   std::array<Words, 2> results;
   for (int half = 0; half < 2; ++half) {
     std::array<Words, 3> halves;
-    for (int i = 0; i < operands; ++i) halves[i] = code.unpack({&inputs[i].low, 1}, half, 16);
+    for (int i = 0; i < operands; ++i)
+      halves[i] = code.unpack(std::array{inputs[i].low, inputs[i].high}, half, bits);
     results[half] = apply(halves);
   }
-  code.write(0, whole, code.words(code.pack(results, 16).front()));
+  const std::vector<Register> packed = code.pack(results, bits);
+  code.write(0, whole, bits == 16 ? code.words(packed[0]) : Words{packed[0], packed[1]});
+}
+
+/// An f32 sum whose other operands have 16 bits, and are widened first.
+void lowerMixedSum(Lowering& code, const Operation& operation, Scalar narrow) {
+  const int operands = operandCount(operation.opcode);
+  code.expectOperands(1 + operands);
+  if (operation.type != Scalar::F32 || !isFloat(narrow) || bitsOf(narrow) != 16) throw Unmodelled{};
+  const Operation widen{.opcode = Opcode::Convert, .type = Scalar::F32, .source = narrow};
+  std::array<Words, 3> in;
+  for (int i = 0; i + 1 < operands; ++i) in[i] = code.compute(widen, code.read(1 + i, narrow));
+  in[operands - 1] = code.read(operands, Scalar::F32);
+  code.write(0, Scalar::F32, code.compute(operation, in[0], in[1], in[2]));
 }
 
 Operation takeOperation(Opcode opcode, Scalar type, Modifiers& modifiers) {
@@ -79,11 +94,28 @@ void lowerPlain(Lowering& code, Modifiers& modifiers) {
   const Type type = modifiers.type();
   if (isFloat(type.scalar) ? kOpcode == Opcode::Remainder : kOpcode >= Opcode::Reciprocal)
     throw Unmodelled{};
-  lowerElementwise(code, takeOperation(kOpcode, type.scalar, modifiers), type.count);
+  const Operation operation = takeOperation(kOpcode, type.scalar, modifiers);
+  if (kOpcode <= Opcode::MultiplyAdd && type.count == 1 && modifiers.hasType())
+    return lowerMixedSum(code, operation, modifiers.scalar());
+  lowerElementwise(code, operation, type.count);
+}
+
+void lowerExtremeOfThree(Lowering& code, Modifiers& modifiers, Opcode opcode) {
+  modifiers.require("f32");
+  const bool ofMagnitudes = modifiers.take("abs");
+  const Operation operation = takeOperation(opcode, Scalar::F32, modifiers);
+  Words result;
+  for (int i = 1; i <= 3; ++i) {
+    Words next = code.read(i, Scalar::F32);
+    if (ofMagnitudes) next = code.compute(Opcode::Absolute, Scalar::F32, next);
+    result = i == 1 ? next : code.compute(operation, result, next);
+  }
+  code.write(0, Scalar::F32, result);
 }
 
 template <Opcode kOpcode>
 void lowerExtreme(Lowering& code, Modifiers& modifiers) {
+  if (code.operandCount() == 4) return lowerExtremeOfThree(code, modifiers, kOpcode);
   if (!modifiers.take("xorsign")) return lowerPlain<kOpcode>(code, modifiers);
   modifiers.require("abs");
   const Type type = modifiers.type();

@@ -121,8 +121,10 @@ void lowerProxyFence(Lowering& code, Modifiers& modifiers) {
     return;
   }
   modifiers.scope();
-  // Its release is checked as the order between the map's stores and its acquire.
-  if (modifiers.take("release")) return code.expectOperands(0);
+  if (modifiers.take("release")) {
+    code.emit(Action::ReleaseMaps);
+    return code.expectOperands(0);
+  }
   modifiers.require("acquire");
   code.expectOperands(2);
   const Words map = code.resolve(code.address(code.operand(0), Space::Generic));

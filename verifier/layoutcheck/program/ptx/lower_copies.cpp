@@ -62,6 +62,7 @@ struct BulkForm {
   Space to = Space::Shared;
   Space from = Space::Global;
   bool multicast = false;
+  bool paired = false;
   std::optional<Opcode> reduction = {};
   Words mbarrier = {};
   Register blocks = kNoRegister;
@@ -76,6 +77,7 @@ BulkForm takeBulkForm(Lowering& code, Modifiers& modifiers, bool reduces, int op
   if (!stores && (!loads || reduces)) throw Unmodelled{};
   modifiers.require(stores ? "bulk_group" : "mbarrier::complete_tx::bytes");
   form.multicast = loads && modifiers.take("multicast::cluster");
+  form.paired = loads && !modifiers.take("cta_group::1") && modifiers.take("cta_group::2");
   if (reduces) form.reduction = takeReduction(modifiers);
   const int policies = modifiers.take("L2::cache_hint") ? 1 : 0;
   // Modes that are not modelled bring operands of their own.
@@ -94,6 +96,7 @@ Instruction& emitBulk(Lowering& code, Action action, const BulkForm& form,
   copy.space = form.to;
   copy.mode = static_cast<std::uint8_t>(form.from);
   copy.multicast = form.multicast;
+  copy.paired = form.paired;
   copy.reduces = form.reduction.has_value();
   copy.operation.opcode = form.reduction.value_or(Opcode::Add);
   copy.scope = Scope::Device;
@@ -116,6 +119,8 @@ void lowerBulkCopy(Lowering& code, Modifiers& modifiers, bool reduces) {
 void lowerTensorCopy(Lowering& code, Modifiers& modifiers, bool reduces) {
   const int rank =
       modifiers.requireChoice<int>({{"1d", 1}, {"2d", 2}, {"3d", 3}, {"4d", 4}, {"5d", 5}});
+  const bool fourRows =
+      rank == 2 && !modifiers.takeAny({"tile::gather4", "tile::scatter4"}).empty();
   modifiers.take("tile");
   const BulkForm form = takeBulkForm(code, modifiers, reduces, 2);
   const bool stores = form.to == Space::Global;
@@ -131,9 +136,10 @@ void lowerTensorCopy(Lowering& code, Modifiers& modifiers, bool reduces) {
                     Space::Generic});
   std::vector<Register> inputs = {shared.low,        shared.high,        map.low,    map.high,
                                   form.mbarrier.low, form.mbarrier.high, form.blocks};
-  for (const Register coordinate : code.readVector(tensor.items[1], rank, Scalar::S32))
+  for (const Register coordinate :
+       code.readVector(tensor.items[1], fourRows ? 5 : rank, Scalar::S32))
     inputs.push_back(coordinate);
-  emitBulk(code, Action::CopyTensor, form, inputs);
+  emitBulk(code, Action::CopyTensor, form, inputs).fourRows = fourRows;
 }
 
 void lowerBulkGroup(Lowering& code, Modifiers& modifiers, bool commits) {
@@ -171,10 +177,48 @@ void lowerCopy(Lowering& code, Modifiers& modifiers) {
     emitWait(code, Queue::Copies, grouping == "wait_group" ? code.literal(0) : 0);
 }
 
+void lowerCancelQuery(Lowering& code, Modifiers& modifiers) {
+  code.expectOperands(2);
+  const Words answer = code.words(code.registersOf(code.operand(1), 128).front());
+  if (modifiers.take("is_canceled")) {
+    modifiers.require("pred");
+    return code.write(0, Scalar::U1,
+                      code.compare(kGreater, Scalar::U32, answer, code.constantWords(0)));
+  }
+  // Only a request that fails is modelled, and its answer names no block.
+  if (modifiers
+          .takeAny(
+              {"get_first_ctaid", "get_first_ctaid::x", "get_first_ctaid::y", "get_first_ctaid::z"})
+          .empty())
+    throw Unmodelled{};
+  modifiers.require("b32");
+  std::vector<Register> outputs;
+  for (const Operand& target : code.elements(code.operand(0), modifiers.vector()))
+    outputs.push_back(code.registersOf(target, 32).front());
+  code.emit(Action::Unknowable, outputs).immediate = std::ssize(code.body().unmodelled);
+  code.body().unmodelled.emplace_back("the block of a cancellation that failed");
+}
+
+void lowerLaunchControl(Lowering& code, Modifiers& modifiers) {
+  modifiers.require("b128");
+  if (modifiers.take("query_cancel")) return lowerCancelQuery(code, modifiers);
+  for (const std::string_view word : {"try_cancel", "async", "mbarrier::complete_tx::bytes"})
+    modifiers.require(word);
+  code.expectOperands(2);
+  const Space space = modifiers.space();
+  const Words answer = code.resolve(code.address(code.operand(0), space));
+  const Words mbarrier = code.resolve(code.address(code.operand(1), space));
+  Instruction& request =
+      code.emit(Action::CancelCluster, {}, {answer.low, answer.high, mbarrier.low, mbarrier.high});
+  request.space = Space::Cluster;
+  request.multicast = modifiers.take("multicast::cluster::all");
+}
+
 }  // namespace
 
 std::span<const Mnemonic> copyMnemonics() {
-  static constexpr Mnemonic kRows[] = {{"cp", lowerCopy}};
+  static constexpr Mnemonic kRows[] = {{"cp", lowerCopy},
+                                       {"clusterlaunchcontrol", lowerLaunchControl}};
   return kRows;
 }
 

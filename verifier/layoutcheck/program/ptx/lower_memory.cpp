@@ -100,9 +100,19 @@ void lowerAsyncStore(Lowering& code, Modifiers& modifiers) {
              payload.bytes());
 }
 
+void lowerBulkStore(Lowering& code, Modifiers& modifiers) {
+  modifiers.take("weak");
+  code.expectOperands(3);
+  if (code.literal(2) != 0) code.fail(code.operand(2).position, "st.bulk stores only 0");
+  // A size of 64 bits is at most 2^24.
+  const Words size = code.readNarrowed(code.operand(1), Scalar::U32);
+  emitAccess(code, Action::ZeroShared, {}, code.address(code.operand(0), modifiers.space()),
+             {size.low}, 8);
+}
+
 void lowerStore(Lowering& code, Modifiers& modifiers) {
   if (modifiers.take("async")) return lowerAsyncStore(code, modifiers);
-  if (modifiers.take("bulk")) throw Unmodelled{};
+  if (modifiers.take("bulk")) return lowerBulkStore(code, modifiers);
   code.expectOperands(modifiers.cacheHints() ? 3 : 2);
   const Payload payload = takePayload(modifiers);
   const Address address = code.address(code.operand(0), modifiers.space());
@@ -221,6 +231,7 @@ void lowerMapCopy(Lowering& code, Modifiers& modifiers) {
   emitAccess(code, Action::Load, {word}, laneAddress(1, Space::Shared), {}, 4);
   emitAccess(code, Action::Store, {}, laneAddress(0, Space::Global), {word}, 4);
   code.emit(Action::WarpBarrier, {}, {code.constant(~0U)});
+  code.emit(Action::ReleaseMaps);
 }
 
 void lowerTensorMap(Lowering& code, Modifiers& modifiers) {

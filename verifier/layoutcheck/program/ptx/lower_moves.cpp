@@ -99,7 +99,8 @@ void lowerConvert(Lowering& code, Modifiers& modifiers) {
   if (modifiers.take("pack")) return lowerSaturatingPack(code, modifiers);
   const Type to = modifiers.type();
   const Type from = modifiers.type();
-  if (to.bits() < 8 || from.bits() < 8 || from.count > to.count) throw Unmodelled{};
+  if (to.bits() < 8 || from.bits() < 8 || from.count > to.count || modifiers.take("rs"))
+    throw Unmodelled{};
   const Operation operation = takeConversion(modifiers, to.scalar, from.scalar);
   code.expectOperands(1 + to.count / from.count);
   if (to.count == 1) {
@@ -109,19 +110,22 @@ void lowerConvert(Lowering& code, Modifiers& modifiers) {
         code.operand(0), to.scalar,
         onlyResizes ? code.resize(value, from.scalar, to.bits()) : code.compute(operation, value));
   }
-  if (!isFloat(to.scalar) || !isFloat(from.scalar) || from.bits() > 32) throw Unmodelled{};
+  if (!isFloat(to.scalar) || !isFloat(from.scalar) || from.bits() > 32 || to.bits() > 32)
+    throw Unmodelled{};
+  // Six bits lie in a byte.
+  const auto pitchOf = [](Type type) { return bitsOf(type.scalar) == 6 ? 8 : bitsOf(type.scalar); };
   std::array<Words, 2> halves;
   for (int i = 0; i < 2; ++i) {
     // Of two operands, the first goes to the upper half.
-    const Words source = from.count == 1
-                             ? code.read(2 - i, from.scalar)
-                             : code.readNarrowed(code.operand(1), bitsType(from.bits()));
-    halves[i] = code.compute(
-        operation,
-        from.count == 1 ? source : code.unpack({&source.low, 1}, i, bitsOf(from.scalar)));
+    Words source = from.count == 1
+                       ? code.read(2 - i, from.scalar)
+                       : code.readNarrowed(code.operand(1), bitsType(2 * pitchOf(from)));
+    if (from.count == 2)
+      source = code.words(code.extract(source.low, i * pitchOf(from), bitsOf(from.scalar)));
+    halves[i] = code.compute(operation, source);
   }
-  code.writeWidened(code.operand(0), bitsType(to.bits()),
-                    code.words(code.pack(halves, bitsOf(to.scalar)).front()));
+  code.writeWidened(code.operand(0), bitsType(2 * pitchOf(to)),
+                    code.words(code.pack(halves, pitchOf(to)).front()));
 }
 
 void lowerConvertAddress(Lowering& code, Modifiers& modifiers) {

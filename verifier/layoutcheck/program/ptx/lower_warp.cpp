@@ -62,11 +62,14 @@ void lowerMatch(Lowering& code, Modifiers& modifiers) {
 void lowerWarpReduction(Lowering& code, Modifiers& modifiers) {
   modifiers.require("sync");
   code.expectOperands(3);
-  const Scalar type = modifiers.integer();
-  if (bitsOf(type) != 32) throw Unmodelled{};
-  const Operation operation{.opcode = takeReduction(modifiers), .type = type, .source = type};
-  code.emit(Action::Reduce, code.registersOf(code.operand(0), 32),
-            {readWord(code, 1), readWord(code, 2)})
+  const Scalar type = modifiers.scalar();
+  Operation operation{.opcode = takeReduction(modifiers), .type = type, .source = type};
+  const bool extreme = operation.opcode == Opcode::Minimum || operation.opcode == Opcode::Maximum;
+  if (bitsOf(type) != 32 || (isFloat(type) && !extreme)) throw Unmodelled{};
+  operation.nanWins = isFloat(type) && modifiers.take("NaN");
+  Words value = code.read(1, type);
+  if (isFloat(type) && modifiers.take("abs")) value = code.compute(Opcode::Absolute, type, value);
+  code.emit(Action::Reduce, code.registersOf(code.operand(0), 32), {value.low, readWord(code, 2)})
       .operation = operation;
 }
 

@@ -160,6 +160,7 @@ std::span<const Mnemonic> copyMnemonics();
 std::span<const Mnemonic> barrierMnemonics();
 std::span<const Mnemonic> productMnemonics();
 std::span<const Mnemonic> wmmaMnemonics();
+std::span<const Mnemonic> tensorMemoryMnemonics();
 
 /// The operation of `atom`, `red` or a reducing copy, without its types.
 Opcode takeReduction(Modifiers& modifiers);

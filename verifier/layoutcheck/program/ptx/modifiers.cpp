@@ -7,14 +7,16 @@ namespace layoutcheck::program::ptx {
 std::optional<Type> findType(std::string_view name) {
   using enum Scalar;
   static constexpr std::pair<std::string_view, Type> kTypes[] = {
-      {"b32", {U32}},        {"s32", {S32}},        {"u32", {U32}},      {"f32", {F32}},
-      {"b64", {U64}},        {"s64", {S64}},        {"u64", {U64}},      {"f64", {F64}},
-      {"b16", {U16}},        {"s16", {S16}},        {"u16", {U16}},      {"f16", {F16}},
-      {"b8", {U8}},          {"s8", {S8}},          {"u8", {U8}},        {"bf16", {BF16}},
-      {"pred", {U1}},        {"b1", {U1}},          {"s4", {S4}},        {"u4", {U4}},
-      {"tf32", {TF32}},      {"e4m3", {E4M3}},      {"e5m2", {E5M2}},    {"b128", {U64, 2}},
-      {"f16x2", {F16, 2}},   {"bf16x2", {BF16, 2}}, {"s16x2", {S16, 2}}, {"u16x2", {U16, 2}},
-      {"e4m3x2", {E4M3, 2}}, {"e5m2x2", {E5M2, 2}}};
+      {"b32", {U32}},        {"s32", {S32}},        {"u32", {U32}},        {"f32", {F32}},
+      {"b64", {U64}},        {"s64", {S64}},        {"u64", {U64}},        {"f64", {F64}},
+      {"b16", {U16}},        {"s16", {S16}},        {"u16", {U16}},        {"f16", {F16}},
+      {"b8", {U8}},          {"s8", {S8}},          {"u8", {U8}},          {"bf16", {BF16}},
+      {"pred", {U1}},        {"b1", {U1}},          {"s4", {S4}},          {"u4", {U4}},
+      {"tf32", {TF32}},      {"e4m3", {E4M3}},      {"e5m2", {E5M2}},      {"b128", {U64, 2}},
+      {"f16x2", {F16, 2}},   {"bf16x2", {BF16, 2}}, {"s16x2", {S16, 2}},   {"u16x2", {U16, 2}},
+      {"e4m3x2", {E4M3, 2}}, {"e5m2x2", {E5M2, 2}}, {"f32x2", {F32, 2}},   {"e2m1", {E2M1}},
+      {"e2m3", {E2M3}},      {"e3m2", {E3M2}},      {"ue8m0", {E8M0}},     {"ue4m3", {UE4M3}},
+      {"e2m1x2", {E2M1, 2}}, {"e2m3x2", {E2M3, 2}}, {"e3m2x2", {E3M2, 2}}, {"ue8m0x2", {E8M0, 2}}};
   for (const auto& [spelling, type] : kTypes)
     if (spelling == name) return type;
   return std::nullopt;
@@ -51,6 +53,11 @@ Type Modifiers::type() {
       return *found;
     }
   throw Unmodelled{};
+}
+
+bool Modifiers::hasType() const {
+  return std::ranges::any_of(words_,
+                             [](std::string_view word) { return findType(word).has_value(); });
 }
 
 Scalar Modifiers::scalar() {

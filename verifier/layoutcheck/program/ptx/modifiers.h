@@ -55,7 +55,8 @@ class Modifiers {
 
   /// The first type that is left.
   Type type();
-  /// The same, if it is no packed one.
+  bool hasType() const;
+  /// The first type that is left, if it is no packed one.
   Scalar scalar();
   Scalar integer();
   int vector();
