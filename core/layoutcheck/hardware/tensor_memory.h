@@ -23,6 +23,8 @@ inline constexpr int kTensorLanesPerWarp = 32;
 /// Columns are allocated in powers of two, from this one up.
 inline constexpr int kLeastTensorColumns = 32;
 
+inline bool hasTensorMemory(const Target& target) { return hasFamily(target, Family::TensorMma); }
+
 constexpr int tensorLaneOf(std::uint32_t address) { return static_cast<int>(address >> 16); }
 constexpr int tensorColumnOf(std::uint32_t address) { return static_cast<int>(address & 0xffff); }
 constexpr std::uint32_t tensorAddress(int lane, int column) {

@@ -20,7 +20,16 @@ namespace layoutcheck::program {
 using Register = std::uint32_t;
 inline constexpr Register kNoRegister = ~Register{0};
 
-enum class Space : std::uint8_t { Generic, Global, Shared, Cluster, Local, Constant, Parameter, Tensor };
+enum class Space : std::uint8_t {
+  Generic,
+  Global,
+  Shared,
+  Cluster,
+  Local,
+  Constant,
+  Parameter,
+  Tensor
+};
 
 /// What is added to an address in `space` to make it generic.
 constexpr std::uint64_t windowOf(Space space) {
@@ -62,6 +71,9 @@ enum class Action : std::uint8_t {
   Atomic,            ///< old words = address, words. `bytes` holds elements of `operation`.
   LoadMatrix,        ///< a word for each matrix = row address
   StoreMatrix,       ///< = row address, a word for each matrix
+  LoadBytes,         ///< words = row address. `secondOffset` indexes Body::byteMatrices. It widens
+                     ///< elements of `bits`, unless that is 0.
+  StoreBytes,        ///< = row address, words. The same.
   TransposeMatrix,   ///< d = a
   RequireAlignment,  ///< = address, stride in bytes. The warp shares both; each is a multiple
                      ///< of 16.
@@ -97,8 +109,8 @@ enum class Action : std::uint8_t {
   AllocateColumns,  ///< = shared address of the result, columns
   FreeColumns,      ///< = address, columns
   RelinquishColumns,
-  LoadTensorMemory,   ///< words = address. A column gives `bits`. The split is `secondOffset`.
-  StoreTensorMemory,  ///< = address, words. The same.
+  LoadTensorMemory,        ///< words = address. A column gives `bits`. The split is `secondOffset`.
+  StoreTensorMemory,       ///< = address, words. The same.
   CopyToTensorMemory,      ///< = address, descriptor. It widens elements of `bits`, unless 0.
   MultiplyInTensorMemory,  ///< See TensorProduct, which `immediate` indexes.
   CommitTensorCore,        ///< = mbarrier, blocks
@@ -117,7 +129,14 @@ enum class MbarrierUpdate : std::uint8_t {
                 ///< phase.
 };
 /// Asynchronous operations of one kind, which a thread commits in groups and waits for in order.
-enum class Queue : std::uint8_t { Copies, BulkReads, BulkWrites, Multiplies, TensorLoads, TensorStores };
+enum class Queue : std::uint8_t {
+  Copies,
+  BulkReads,
+  BulkWrites,
+  Multiplies,
+  TensorLoads,
+  TensorStores
+};
 
 enum class Ordering : std::uint8_t { Weak, Volatile, Relaxed, Acquire, Release, AcquireRelease };
 enum class Scope : std::uint8_t { Block, Cluster, Device };
@@ -224,6 +243,8 @@ struct Body {
   std::vector<Variable> variables;
   std::int64_t localBytes = 0;
   std::vector<Product> products;
+  /// Where each byte of each row of some matrices lies among the registers.
+  std::vector<std::shared_ptr<const Fragment>> byteMatrices;
   std::vector<std::shared_ptr<const TensorProduct>> tensorProducts;
   std::vector<std::string> unmodelled;  ///< Each a noun: "the instruction 'tex.2d'".
 

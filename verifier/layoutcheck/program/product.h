@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -43,7 +44,13 @@ struct BlockScales {
   Scalar type = Scalar::E8M0;
   std::shared_ptr<const Fragment> fragment = {};  ///< null if the operand has none
 
-  int registers() const { return fragment ? fragment->registers : 0; }
+  /// If a further input selects among fragments: by its byte in the low half and its thread in the
+  /// upper. A selector that is missing here is not valid.
+  std::map<std::uint32_t, std::shared_ptr<const Fragment>> selectable = {};
+
+  int registers() const {
+    return (fragment ? fragment->registers : 0) + (selectable.empty() ? 0 : 1);
+  }
 };
 
 /// The inputs of its instruction are A, B and C, any metadata, any scales of A and of B, and then a

@@ -14,13 +14,6 @@ bool isPoison(Value value) {
          tensors::isUndefined(value >> 32);
 }
 
-/// Whichever of two undefined values stays, the word is undefined. One unknown value may stand for
-/// other bits in each thread, but in a concrete run it only hides a result.
-bool sameBits(const Cluster& cluster, Value a, Value b) {
-  if (a != b) return isPoison(a) && isPoison(b);
-  return cluster.setting.options.concrete || !tensors::isUnknown(cluster.store.taintOf(a));
-}
-
 /// The elements of a tensor that some bytes touch.
 std::pair<std::int64_t, std::int64_t> elementRange(const Area& area, std::uint64_t address,
                                                    int bytes) {
@@ -30,6 +23,13 @@ std::pair<std::int64_t, std::int64_t> elementRange(const Area& area, std::uint64
 }
 
 }  // namespace
+
+/// Whichever of two undefined values stays, the word is undefined. One unknown value may stand for
+/// other bits in each thread, but in a concrete run it only hides a result.
+bool sameBits(const Cluster& cluster, Value a, Value b) {
+  if (a != b) return isPoison(a) && isPoison(b);
+  return cluster.setting.options.concrete || !tensors::isUnknown(cluster.store.taintOf(a));
+}
 
 Access::Access(const Step& step, Space space, const Event& event)
     : step_(step),
@@ -63,7 +63,7 @@ void Access::enter(int lane, std::uint64_t address, int bytes) {
   const Area* area = cluster_.setting.areaNear(address);
   const bool inSpace =
       area != nullptr &&
-      (space_ == Space::Generic ||
+      ((space_ == Space::Generic && area->space != Space::Tensor) ||
        (area->space == Space::Shared
             ? space_ == Space::Cluster || (space_ == Space::Shared && area->block == event_.block)
             : space_ == area->space));

@@ -21,6 +21,7 @@ class Access {
 
   /// The accesses are those of all lanes of these warps together.
   void observeFrom(std::span<const Knowledge* const> warps);
+  void observeAsWarp() { collective_ = true; }
 
   void read(int lane, std::uint64_t address, int bytes, Value* words) {
     if (!readPlainly(lane, address, bytes, words)) readCarefully(lane, address, bytes, words);
@@ -115,6 +116,9 @@ class Access {
   tensors::Code firstCode_ = 0;
   bool plainPages_ = false;
 };
+
+/// Whether two words surely have the same bits, or are both undefined.
+bool sameBits(const Cluster& cluster, Value a, Value b);
 
 /// Tells operations and types apart, for Event::reduction.
 constexpr std::uint16_t reductionOf(const program::Operation& operation) {

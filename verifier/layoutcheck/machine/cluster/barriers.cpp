@@ -213,9 +213,12 @@ void checkVisitors(const Cluster& cluster) {
   for (int rank = 0; rank < std::ssize(cluster.blocks); ++rank)
     for (const auto& [agent, id] : cluster.blocks[rank].visitors) {
       const Event& event = cluster.history[id];
-      const LaneMask unknown =
-          agent.second & unknownTo(cluster.blocks[rank].atExit, cluster.setting.clockShape,
-                                   cluster.stamps, event.moment, Sense::Executed);
+      const auto unknownAtExit = [&](const Moment& moment) {
+        return unknownTo(cluster.blocks[rank].atExit, cluster.setting.clockShape, cluster.stamps,
+                         moment, Sense::Executed);
+      };
+      LaneMask unknown = agent.second & unknownAtExit(event.moment);
+      if (event.alternative.time != 0) unknown &= unknownAtExit(event.alternative);
       if (unknown != 0) throw visitAfterExit(cluster, rank, {id, unknown});
     }
 }

@@ -32,12 +32,9 @@ struct BulkCopy {
 
 void performBulkCopy(const Step& step, int lane, const BulkCopy& copy);
 
-/// The number of each atom is XORed with that of its 128-byte line, within the swizzle's width. It
-/// is a function of the address, both for TMA and for matrix descriptors. Only those can count
-/// lines from another than 0.
-constexpr std::uint64_t swizzled(std::uint64_t address, int swizzleBytes, int atomBytes,
-                                 int firstLine = 0) {
-  const std::uint64_t line = (address >> 7) - firstLine;
+/// The number of each atom is XORed with that of its 128-byte line, within the swizzle's width.
+constexpr std::uint64_t swizzled(std::uint64_t address, int swizzleBytes, int atomBytes) {
+  const std::uint64_t line = address >> 7;
   return swizzleBytes == 0 ? address : address ^ (line * atomBytes & (swizzleBytes - atomBytes));
 }
 

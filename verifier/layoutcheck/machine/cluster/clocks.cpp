@@ -30,7 +30,13 @@ ClockShape::ClockShape(const program::Body& body, int warps, int blocks) {
     use(agents, Agent::BulkWrites, stores);
     use(agents, Agent::Multiplies,
         action == Action::Multiply && body.products[instruction.immediate].warps > 1);
-    use(agents, Agent::Warp, instruction.collective);
+    use(agents, Agent::TensorLoads, action == Action::LoadTensorMemory);
+    use(agents, Agent::TensorStores, action == Action::StoreTensorMemory);
+    use(agents, Agent::TensorCore,
+        action >= Action::CopyToTensorMemory && action <= Action::CommitTensorCore);
+    use(agents, Agent::Warp,
+        instruction.collective ||
+            (action >= Action::AllocateColumns && action <= Action::RelinquishColumns));
     use(senses, Sense::Executed,
         stores || action == Action::MbarrierInit || action == Action::ClusterArrive);
     use(senses, Sense::Released, action == Action::Fence);
@@ -207,12 +213,12 @@ void Knowledge::publish(Clock& into, LaneMask lanes, Publication publication) {
   }
 }
 
-void Knowledge::publishCopies(Clock& into, LaneMask lanes) {
-  if (!shape_.has(Agent::Copies)) return;
+void Knowledge::publishEnd(Clock& into, Agent agent, Time time, LaneMask lanes) {
+  if (!shape_.has(agent)) return;
   widen(into, shape_.size());
   for (const Sense sense : {Sense::Ordered, Sense::Visible, Sense::Executed}) {
-    Stamp& stamp = into[shape_.baseOf(sense) + entries_[static_cast<int>(Agent::Copies)]];
-    stamp = stamps_.join(stamp, seal(), lanes);
+    Stamp& stamp = into[shape_.baseOf(sense) + entries_[static_cast<int>(agent)]];
+    stamp = stamps_.join(stamp, time, lanes);
   }
 }
 

@@ -31,13 +31,17 @@ using SharedClock = std::shared_ptr<const Clock>;
 
 enum class Agent : std::uint8_t {
   Thread,
-  // The queues of a thread or, for multiplies, of a warpgroup. In the order of program::Queue.
+  // The queues of a thread or, from multiplies on, of a warp or a warpgroup. In the order of
+  // program::Queue.
   Copies,
   BulkReads,
   BulkWrites,
   Multiplies,
-  Warp,      ///< A read by all lanes together, which is over once any lane has gone on.
-  Mbarrier,  ///< What reports to an mbarrier. Its time counts the phases that have ended.
+  TensorLoads,
+  TensorStores,
+  TensorCore,  ///< A warp's products and copies in tensor memory, which end in their order.
+  Warp,        ///< A read by all lanes together, which is over once any lane has gone on.
+  Mbarrier,    ///< What reports to an mbarrier. Its time counts the phases that have ended.
 };
 inline constexpr int kAgents = static_cast<int>(Agent::Mbarrier);
 
@@ -176,7 +180,10 @@ class Knowledge {
 
   void publish(Clock& into, LaneMask lanes, Publication publication);
   /// Publishes that these lanes' copies so far have ended.
-  void publishCopies(Clock& into, LaneMask lanes);
+  void publishCopies(Clock& into, LaneMask lanes) {
+    publishEnd(into, Agent::Copies, seal(), lanes);
+  }
+  void publishEnd(Clock& into, Agent agent, Time time, LaneMask lanes);
   /// Takes in a clock. If these lanes have published everything to it, it becomes theirs as it is.
   void acquire(const SharedClock& clock, LaneMask lanes, bool holdsOurs);
   /// Takes in only what has executed.

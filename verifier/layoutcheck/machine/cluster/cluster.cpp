@@ -2,6 +2,7 @@
 
 #include <layoutcheck/machine/cluster/explain.h>
 #include <layoutcheck/machine/cluster/step.h>
+#include <layoutcheck/machine/cluster/tensor_memory.h>
 
 #include <fmt/format.h>
 
@@ -45,6 +46,8 @@ LaneMask perform(const Step& step) {
     case Action::LoadMatrix:
     case Action::StoreMatrix:
     case Action::TransposeMatrix: return byWholeWarp(moveMatrices);
+    case Action::LoadBytes: return byWholeWarp(loadByteMatrices);
+    case Action::StoreBytes: return byWholeWarp(storeByteMatrices);
     case Action::RequireAlignment: return byWholeWarp(requireAlignment);
     case Action::ClearLocal: clearLocal(step); break;
     case Action::ZeroShared: zeroShared(step); break;
@@ -80,6 +83,19 @@ LaneMask perform(const Step& step) {
     case Action::MultiplyFence:
       return byWholeWarp([](const Step& fenced) { fenced.warp.multiplyFenced = true; });
     case Action::SetRegisterCount: return byWholeWarp(setRegisterCount);
+
+    case Action::AllocateColumns:
+    case Action::FreeColumns:
+    case Action::RelinquishColumns: return byWholeWarp(manageColumns);
+    case Action::LoadTensorMemory: return byWholeWarp(loadTensorMemory);
+    case Action::StoreTensorMemory: return byWholeWarp(storeTensorMemory);
+    case Action::CopyToTensorMemory: copyToTensorMemory(step); break;
+    case Action::MultiplyInTensorMemory: multiplyInTensorMemory(step); break;
+    case Action::CommitTensorCore:
+      firstBlockOf(step);
+      requireOneIssuer(step);
+      commitTensorCore(step);
+      break;
     default: compute(step);
   }
   return 0;
@@ -109,12 +125,15 @@ Cluster::Cluster(const Setting& setting, tensors::Store& store)
       store(store),
       memory(setting, history),
       blocks(setting.blocksPerCluster),
+      tensorState(std::make_unique<TensorState>()),
       costs(setting),
       order_(setting.warpsPerBlock * setting.blocksPerCluster) {
   for (int number = 0; number < std::ssize(order_); ++number) warps.emplace_back(*this, number);
   std::iota(order_.begin(), order_.end(), 0);
   if (setting.options.order == WarpOrder::Backward) std::ranges::reverse(order_);
 }
+
+Cluster::~Cluster() = default;
 
 void Cluster::presetRegisters(Warp& warp) {
   using enum program::Preset::Kind;
@@ -162,6 +181,7 @@ void Cluster::reset(std::int64_t number) {
   mbarriers.clear();
   sharedOperands.clear();
   barrier = {};
+  tensorState->clear(setting.blocksPerCluster);
   hasPeeked = false;
   warpgroups.assign(warps.size(), {});
   for (int rank = 0; rank < std::ssize(blocks); ++rank)
@@ -194,6 +214,7 @@ void Cluster::run(std::int64_t number) {
   }
   if (std::ranges::any_of(warps, &Warp::live)) reportStandstill(*this);
   checkVisitors(*this);
+  checkColumnsFreed(*this);
 }
 
 void Cluster::checkLimits() {
@@ -242,8 +263,11 @@ void Cluster::runStrand(Warp& warp, Strand strand) {
     if (instruction.guard != program::kNoRegister) step.lanes = applyGuard(step);
     if (step.lanes == 0) continue;
     if (warp.multipliesDone != warp.multipliesIssued) checkBusyRegisters(step);
+    const Time loadedAt = warp.hasTensorLoads ? awaitTensorLoads(step) : 0;
     if (isPure(instruction.action)) {
       compute(step);
+      for (int i = 0; loadedAt != 0 && i < instruction.outputCount; ++i)
+        warp.registers.head(step.output(i)).loadedAt = loadedAt;
     } else {
       if (body.lockstep) warp.knowledge.meet(lanes);
       const std::size_t others = warp.strands.size();

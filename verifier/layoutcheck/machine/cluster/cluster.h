@@ -43,11 +43,12 @@ struct WarpProgress {
     LaneMask lanes = 0;
     Time time = 0;
   };
-  std::array<std::vector<CommittedGroup>, 4> groups;  ///< for each Queue, oldest first
+  std::array<std::vector<CommittedGroup>, 6> groups;  ///< for each Queue, oldest first
 
   std::uint32_t multipliesIssued = 0;
   std::uint32_t multipliesDone = 0;
   bool multiplyFenced = false;  ///< since the last commit
+  bool hasTensorLoads = false;  ///< that it has not waited for
   int clusterArrivals = 0;
   int clusterWaits = 0;
   int registerCount = 0;  ///< that it has asked for
@@ -56,6 +57,7 @@ struct WarpProgress {
 };
 
 struct Cluster;
+struct TensorState;
 
 struct Warp : WarpProgress {
   Warp(Cluster& cluster, int number);
@@ -103,6 +105,7 @@ struct Mbarrier {
   Time phase = 0;
   Time ended = 0;  ///< phases, those before its last initialisation included
   Mark lastArrival;
+  int committer = -1;  ///< the warp whose tcgen05.commit alone ended the last phase
 
   Clock fromBlock;  ///< what its own block's threads have published
   Clock fromOthers;
@@ -171,6 +174,9 @@ struct Interruption {};
 
 struct Cluster {
   Cluster(const Setting& setting, tensors::Store& store);
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+  ~Cluster();
 
   /// Throws Fault, Unknown, Undecided or Interruption. The state stays for a look afterwards.
   void run(std::int64_t number);
@@ -199,11 +205,14 @@ struct Cluster {
     SharedClock last;
   } barrier;
   std::deque<SharedOperand> sharedOperands;  ///< the most recent
+  std::unique_ptr<TensorState> tensorState;
   bool hasPeeked = false;
 
   // These last from one cluster to the next.
   std::map<std::pair<std::uint32_t, std::uint32_t>, bool> differByASpin;
   std::map<std::uint32_t, std::optional<program::Diamond>> diamonds;
+  /// Where the chunks of a matrix lie in shared memory, by all that decides it.
+  std::map<std::array<int, 13>, std::vector<std::uint32_t>> matrixChunks;
   std::map<std::uint32_t, Note> remarks;
   std::set<std::pair<BufferId, std::int64_t>> madeMaps;  ///< for Results::maps
   Costs costs;

@@ -213,6 +213,7 @@ void waitForGroups(const Step& step) {
   Warp& warp = step.warp;
   const auto queue = static_cast<program::Queue>(step.instruction.mode);
   std::vector<Warp::CommittedGroup>& groups = warp.groups[step.instruction.mode];
+  if (queue == program::Queue::TensorLoads) warp.hasTensorLoads = false;
   // From the newest group back, each lane passes over as many of its own as may stay pending.
   Numbers passed = {};
   LaneMask reached = 0;

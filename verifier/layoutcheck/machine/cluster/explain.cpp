@@ -1,6 +1,8 @@
 // The words for threads, addresses and origins, and the faults of single accesses.
 #include <layoutcheck/machine/cluster/explain.h>
 
+#include <layoutcheck/hardware/tensor_memory.h>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -104,8 +106,13 @@ std::string describeAddress(const Cluster& cluster, std::uint64_t address, int f
   if (area == nullptr) return fmt::format("the address {:#x}", address);
   if (const std::optional<ElementAt> element = elementAtAddress(*area, address))
     return area->buffer->describe(element->offset);
+  const auto offset = static_cast<std::int64_t>(address - area->start);
   return fmt::format(
-      "byte {} of {}{}", static_cast<std::int64_t>(address - area->start), area->name,
+      "{} of {}{}",
+      area->space == Space::Tensor
+          ? fmt::format("lane {}, column {}", offset / 4 % kTensorLanes, offset / 4 / kTensorLanes)
+          : fmt::format("byte {}", offset),
+      area->name,
       area->block >= 0 && area->block != from ? " in " + describeBlock(cluster, area->block) : "");
 }
 
@@ -223,7 +230,7 @@ Fault visitAfterExit(const Cluster& cluster, int block, Mark visit) {
       event.moment.agent == Agent::BulkReads
           ? "The thread must wait for its copy, with cp.async.bulk.wait_group.read"
       : event.moment.agent == Agent::Mbarrier
-          ? "A thread of that block must wait for the copy's mbarrier"
+          ? "A thread of that block must wait for that mbarrier"
           : "That block must wait for it, as at a last cluster barrier";
   return {FaultKind::Race,
           fmt::format(

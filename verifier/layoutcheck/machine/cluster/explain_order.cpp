@@ -25,7 +25,8 @@ std::string missingOrder(const Cluster& cluster, const Event& later, Mark mark) 
                                   laneBit(firstLane(mark.lanes)), Sense::Ordered) == 0;
   const bool laterCopies = later.touch == Touch::Write && (later.moment.agent == Agent::Mbarrier ||
                                                            later.moment.agent == Agent::Copies);
-  if (laterCopies && earlier.moment.agent != Agent::Multiplies && earlier.touch == Touch::Read)
+  if (laterCopies && earlier.moment.agent != Agent::Multiplies &&
+      earlier.moment.agent != Agent::TensorCore && earlier.touch == Touch::Read)
     return fmt::format(
         "If the read is to see this copy, a {} is missing before it. If it is to come first, a "
         "barrier or an arrival is missing after it",
@@ -34,7 +35,12 @@ std::string missingOrder(const Cluster& cluster, const Event& later, Mark mark) 
   std::string_view wait;
   switch (earlier.moment.agent) {
     case Agent::Mbarrier:
-      return "The copy is still in flight: a wait for its mbarrier's phase must come first";
+      return "It is still in flight: a wait for its mbarrier's phase must come first";
+    case Agent::TensorCore:
+      return "It is still in flight: a tcgen05.commit must follow it, and a wait for that mbarrier "
+             "must come first";
+    case Agent::TensorLoads: wait = "tcgen05.wait::ld"; break;
+    case Agent::TensorStores: wait = "tcgen05.wait::st"; break;
     case Agent::Copies: wait = "cp.async.wait_group"; break;
     case Agent::BulkReads: wait = "cp.async.bulk.wait_group.read"; break;
     case Agent::BulkWrites: wait = "cp.async.bulk.wait_group"; break;
@@ -93,6 +99,7 @@ std::string describeWait(const Cluster& cluster, const Warp& warp, std::uint32_t
       }
   if (instruction.action == Action::ClusterWait)
     return "the cluster's barrier, at which not all threads arrive";
+  if (held && instruction.paired) return "a warp of the other block of their pair";
   if (!held) return "other lanes of their warp";
   for (std::size_t number = 0; number < block.barriers.size(); ++number) {
     const NamedBarrier& barrier = block.barriers[number];

@@ -13,7 +13,8 @@ constexpr std::uint32_t kLeastBetweenPrunings = 16;
 /// Whether knowing the later of two such events of one lane means knowing both.
 bool supersedes(const Event& later, const Event& earlier) {
   const auto key = [](const Event& e) {
-    return std::tie(e.moment.entry, e.touch, e.reduction, e.scope, e.asyncProxy, e.ofMbarrier);
+    return std::tie(e.moment.entry, e.touch, e.reduction, e.scope, e.asyncProxy, e.ofMbarrier,
+                    e.chain);
   };
   return key(later) == key(earlier);
 }
@@ -38,6 +39,19 @@ EventId History::add(const Event& event) {
   return events_.size() - 1;
 }
 
+/// The tensor core takes one thread's operations in order. PTX promises that only for some pairs,
+/// but CUTLASS and Triton count on it for all. Between threads we keep to those pairs: a copy and
+/// then a product, or two products of one shape into one accumulator.
+bool History::isPipelined(const Accessor& accessor, const Event& earlier) const {
+  const Event& later = events_[accessor.event];
+  if (earlier.moment.agent != Agent::TensorCore || later.moment.agent != Agent::TensorCore)
+    return false;
+  if (earlier.warp == later.warp) return true;
+  return later.chain != 0 && (earlier.chain == 0 || earlier.chain == later.chain) &&
+         accessor.observers[0]->unknown({earlier.warp, earlier.moment.time}, laneBit(earlier.lane),
+                                        accessor.lanes, Sense::Executed) == 0;
+}
+
 std::optional<Sense> History::missingSense(const Accessor& accessor, Mark mark,
                                            LaneMask* lanes) const {
   const Event& earlier = events_[mark.event];
@@ -51,6 +65,11 @@ std::optional<Sense> History::missingSense(const Accessor& accessor, Mark mark,
       }
     return false;
   };
+  // Tensor memory has no caches, so it is enough that the earlier access has run.
+  if (earlier.inTensorMemory)
+    return isPipelined(accessor, earlier) || !misses(Sense::Executed)
+               ? std::nullopt
+               : std::optional(Sense::Ordered);
   if (earlier.alternative.time != 0 &&
       accessor.observers[0]->unknown(earlier.alternative, mark.lanes, accessor.lanes,
                                      Sense::Ordered) == 0)

@@ -32,11 +32,14 @@ struct Event {
   Touch touch = Touch::Read;
   bool asyncProxy = false;
   bool ofMbarrier = false;  ///< It touches an mbarrier as such, which needs no proxy fence.
+  bool inTensorMemory = false;
   program::Scope scope = program::Scope::Device;  ///< of an atomic
   std::uint16_t reduction = 0;                    ///< tells an atomic's operation and type
+  std::uint8_t lane = 0;                          ///< the first that runs it
   std::uint16_t warp = 0;
   std::uint16_t block = 0;
   std::uint32_t pc = 0;
+  std::uint64_t chain = 0;  ///< of a product in tensor memory: tells its accumulator and shape
   Moment alternative = {};  ///< If its time is not 0, the event is over by then too.
 };
 
@@ -140,6 +143,7 @@ class History {
     return moment.entry < std::ssize(*accessor.plainClock) &&
            (*accessor.plainClock)[moment.entry] >= moment.time;
   }
+  bool isPipelined(const Accessor& accessor, const Event& earlier) const;
   /// The part of the mark that the accessor does not follow, if any.
   Mark unordered(Accessor& accessor, Mark mark) const;
   Mark unorderedAmong(Accessor& accessor, std::uint32_t write, std::uint32_t since) const;

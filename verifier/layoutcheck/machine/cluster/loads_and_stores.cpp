@@ -1,6 +1,7 @@
 // Loads, stores and atomics, of single lanes and of matrices.
 #include <layoutcheck/machine/cluster/access.h>
 #include <layoutcheck/machine/cluster/explain.h>
+#include <layoutcheck/machine/cluster/operands.h>
 
 #include <layoutcheck/hardware/matrix_copies.h>
 
@@ -191,6 +192,46 @@ void moveMatrices(const Step& step) {
                           instruction.transposed ? gatherHalves(store, words, halves) : words,
                           kAllLanes);
   }
+  step.cluster.costs.count(step.pc, SharedAccess::LoadMatrix, instruction.bytes, addresses,
+                           naming.lanes);
+}
+
+void loadByteMatrices(const Step& step) {
+  const program::Instruction& instruction = step.instruction;
+  const program::Fragment& fragment = *step.cluster.body.byteMatrices[instruction.secondOffset];
+  tensors::Store& store = step.cluster.store;
+  Step naming = step;
+  naming.lanes = lowBits(fragment.lines);
+  const Row<std::uint64_t> addresses = naming.addresses();
+  Access access(naming, Space::Shared, Touch::Read, Agent::Warp);
+  std::vector<Values> rows(fragment.registers);
+  for (const int lane : LanesOf{naming.lanes}) {
+    std::vector<Value> words(instruction.bytes / 4);
+    access.read(lane, addresses[lane], instruction.bytes, words.data());
+    if (instruction.bits != 0)
+      words = withPadding(store, std::span(words).first(instruction.bits / 2), instruction.bits, 0);
+    for (int byte = 0; byte < fragment.length; ++byte) {
+      const program::Slot& slot = fragment.slots[lane * fragment.length + byte];
+      setElementAt(store, &rows[slot.index][slot.lane], slot.bit, 8,
+                   elementAt(store, words.data(), 8 * byte, 8));
+    }
+  }
+  for (int i = 0; i < fragment.registers; ++i)
+    step.warp.registers.setValues(step.output(i), rows[i], kAllLanes);
+  step.cluster.costs.count(step.pc, SharedAccess::LoadMatrix, instruction.bytes, addresses,
+                           naming.lanes);
+}
+
+void storeByteMatrices(const Step& step) {
+  const program::Instruction& instruction = step.instruction;
+  const Lines rows =
+      gatherLines(step, *step.cluster.body.byteMatrices[instruction.secondOffset], 2);
+  Step naming = step;
+  naming.lanes = lowBits(rows.count);
+  const Row<std::uint64_t> addresses = naming.addresses();
+  Access access(naming, Space::Shared, Touch::Write);
+  for (const int lane : LanesOf{naming.lanes})
+    access.write(lane, addresses[lane], instruction.bytes, rows[lane].data());
   step.cluster.costs.count(step.pc, SharedAccess::LoadMatrix, instruction.bytes, addresses,
                            naming.lanes);
 }

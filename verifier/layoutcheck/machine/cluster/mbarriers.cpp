@@ -220,6 +220,46 @@ void changeBytes(const Step& step, Mbarrier& mbarrier, std::int64_t change) {
                            std::abs(mbarrier.bytes), step.where()));
 }
 
+void checkRoom(const Step& step, const Mbarrier& mbarrier, std::int64_t arrivals) {
+  const std::int64_t room = mbarrier.pending - (step.instruction.leavesPhaseOpen ? 1 : 0);
+  if (arrivals > room)
+    step.fault(FaultKind::Race,
+               fmt::format("{} arrivals come {}, but phase {} of {} has room for {} more, of {}",
+                           arrivals, step.where(), mbarrier.phase, nameOf(step, mbarrier.address),
+                           room, mbarrier.expected));
+}
+
+/// Something reports to the mbarrier later, so it is in use until its phase ends, or until
+/// `alternative`.
+void useUntilEnd(const Step& step, const Mbarrier& mbarrier, Space space, Moment alternative = {}) {
+  Event report = mbarrierEvent(step, Touch::Read);
+  report.moment = {mbarrier.entry, mbarrier.ended + 1, Agent::Mbarrier};
+  report.alternative = alternative;
+  Mark reported;
+  use(step, mbarrier.address, space, report, reported);
+  if (alternative.time == 0)
+    step.cluster.blocks[blockOf(mbarrier.address)].visitors[{mbarrier.entry, kAllLanes}] =
+        reported.event;
+}
+
+/// The arrival comes once the warp's work on the tensor core up to `time` has ended. A thread's
+/// commits arrive in their order, so whoever has seen a later one has seen this.
+void commitTo(const Step& step, std::uint64_t address, Time time, Moment later) {
+  Mark mark;
+  Mbarrier& mbarrier = use(step, address, Space::Cluster, mbarrierEvent(step, Touch::Read), mark);
+  if (mbarrier.committer != step.warp.number) joinPhase(step, mbarrier, "arrives in");
+  checkRoom(step, mbarrier, 1);
+  useUntilEnd(step, mbarrier, Space::Cluster, later);
+  mbarrier.committer =
+      mbarrier.expected == 1 && mbarrier.expectations.empty() ? step.warp.number : -1;
+  --mbarrier.pending;
+  noteArrival(step, mbarrier, 0);
+  publish(step, mbarrier, true, false);
+  step.warp.knowledge.publishEnd(mbarrier.fromBlock, Agent::TensorCore, time, kAllLanes);
+  mbarrier.lastArrival = mark;
+  endPhaseIfComplete(step, mbarrier);
+}
+
 void update(const Step& step, std::uint64_t address) {
   const program::Instruction& instruction = step.instruction;
   const auto kind = static_cast<MbarrierUpdate>(instruction.mode);
@@ -232,12 +272,8 @@ void update(const Step& step, std::uint64_t address) {
   const std::int64_t arrivals = threads * step.numbers(2, "a count")[firstLane(step.lanes)];
   const std::int64_t bytes = threads * step.numbers(3, "a count")[firstLane(step.lanes)];
   joinPhase(step, mbarrier, "arrives in");
-  if (arrivals > mbarrier.pending || (instruction.leavesPhaseOpen && arrivals == mbarrier.pending))
-    step.fault(
-        FaultKind::Race,
-        fmt::format("{} arrivals come {}, but phase {} of {} has room for {} more, of {}", arrivals,
-                    step.where(), mbarrier.phase, nameOf(step, address),
-                    mbarrier.pending - (instruction.leavesPhaseOpen ? 1 : 0), mbarrier.expected));
+  checkRoom(step, mbarrier, arrivals);
+  mbarrier.committer = -1;
   for (int i = 0; i < instruction.outputCount; ++i)
     step.warp.registers.setUniform(step.output(i), i == 0 ? mbarrier.phase : 0, step.lanes);
 
@@ -353,6 +389,15 @@ void initialiseMbarrier(const Step& step) {
 
 void updateMbarrier(const Step& step) { forEachGroup(step, step.instruction.inputCount, update); }
 
+void commitTensorCore(const Step& step) {
+  const std::uint64_t address = step.addresses(0, Space::Shared, 0)[firstLane(step.lanes)];
+  const Time time = step.warp.knowledge.seal();
+  const Moment later = step.warp.knowledge.moment(Agent::TensorCore);
+  if (!step.instruction.multicast) return commitTo(step, address, time, later);
+  for (const int rank : ranksIn(step, step.uniform(2, "a mask of blocks")))
+    commitTo(step, inBlock(address, rank), time, later);
+}
+
 LaneMask pollMbarrier(const Step& step) {
   LaneMask blocked = 0;
   forEachGroup(step, step.instruction.inputCount,
@@ -411,12 +456,7 @@ Transaction::Transaction(const Step& step, int lane, std::uint64_t mbarrier,
                fmt::format("the copy {} reports to an mbarrier outside the {} that it goes to",
                            step.where(), paired ? "pair of blocks" : "block"));
   joinPhase(step_, *mbarrier_, "copies towards");
-  // The mbarrier is in use until the bytes have come.
-  Event report = event(Touch::Read, false);
-  report.ofMbarrier = true;
-  Mark reported;
-  use(step_, mbarrier, space, report, reported);
-  step.cluster.blocks[blockOf(mbarrier)].visitors[{mbarrier_->entry, kAllLanes}] = reported.event;
+  useUntilEnd(step_, *mbarrier_, space);
 }
 
 Event Transaction::event(Touch touch, bool asyncProxy) const {

@@ -37,8 +37,8 @@ Page& Memory::make(const Area& area, std::uint64_t number) {
   page.area = &area;
   page.number = number;
   fillInitialWords(area, number, page.words);
-  page.cellBits = kWidestCellBits;
-  page.cells.assign(area.space == Space::Local ? 0 : kPageBytes >> kWidestCellBits, {});
+  page.cellBits = area.space == Space::Tensor ? kTensorCellBits : kWidestCellBits;
+  page.cells.assign(area.space == Space::Local ? 0 : kPageBytes >> page.cellBits, {});
   tableOf(area)[number] = &page;
   return page;
 }

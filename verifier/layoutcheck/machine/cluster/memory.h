@@ -19,6 +19,7 @@ namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 inline constexpr int kPageBits = 8;
 inline constexpr int kPageBytes = 1 << kPageBits;
+inline constexpr int kTensorCellBits = 6;
 using PageWords = std::array<Value, kPageBytes / 4>;
 
 struct Page {

@@ -76,8 +76,15 @@ class Multiplication {
 
   std::optional<Scales> gatherScales(const program::BlockScales& scales, int firstInput) const {
     if (!scales.fragment) return std::nullopt;
-    return Scales{scales.type, scales.fragment->length,
-                  gatherLines(step_, *scales.fragment, firstInput)};
+    const Fragment* fragment = scales.fragment.get();
+    if (!scales.selectable.empty()) {
+      const auto selected = scales.selectable.find(
+          step_.uniform(firstInput + fragment->registers, "the selector of a product's scales"));
+      if (selected == scales.selectable.end())
+        step_.unknown("a selector of scales is out of its range, which PTX leaves undefined");
+      fragment = selected->second.get();
+    }
+    return Scales{scales.type, fragment->length, gatherLines(step_, *fragment, firstInput)};
   }
   std::optional<Scales> scalesOfA() const { return gatherScales(product_.aScales, firstScale_); }
   std::optional<Scales> scalesOfB() const {
@@ -97,18 +104,19 @@ class Multiplication {
   Lines linesOfA() const {
     if (product_.a) return gatherElements(*product_.a, product_.aType, 0);
     const Knowledge* const observer = &step_.warp.knowledge;
-    const Lines read =
-        readMatrix(step_,
-                   {.firstLine = step_.warp.firstThread / kLanes % product_.warps * product_.m,
-                    .lines = product_.m,
-                    .lineBytes = product_.storedK() * bitsOf(product_.aType) / 8,
-                    .transposed = product_.aTransposed},
-                   {&observer, 1});
-    return product_.aTransposed ? transposeLines(cluster_.store, read) : read;
+    const int bits = bitsOf(product_.aType);
+    const Lines read = readForWarpgroup(
+        step_,
+        {.descriptor = warpgroupDescriptorIn(step_, 0),
+         .reading = {.bits = bits, .mnMajor = product_.aTransposed, .k = product_.storedK()},
+         .firstLine = step_.warp.firstThread / kLanes % product_.warps * product_.m,
+         .lines = product_.m},
+        {&observer, 1});
+    return product_.aTransposed ? transposeLines(cluster_.store, read, bits) : read;
   }
 
   Lines linesOf(const SharedOperand& b) const {
-    return b.transposed ? transposeLines(cluster_.store, b.read) : b.read;
+    return b.transposed ? transposeLines(cluster_.store, b.read, bitsOf(b.type)) : b.read;
   }
 
   StripId vectorsInShared(SharedOperand& b) const {
@@ -262,14 +270,12 @@ void multiplyAsWarpgroup(const Step& step, const Product& product) {
         step.unknown(
             "the warps of a warpgroup disagree on a matrix descriptor, which PTX leaves undefined");
   }
-  SharedOperand& b =
-      rememberOperand(cluster, {readMatrix(stepOf(0),
-                                           {.firstInput = product.aRegisters(),
-                                            .lines = product.n,
-                                            .lineBytes = product.k * bitsOf(product.bType) / 8,
-                                            .transposed = product.bTransposed},
-                                           observers),
-                                product.bType, product.bTransposed});
+  const SharedMatrix matrix{
+      .descriptor = warpgroupDescriptorIn(step, product.aRegisters()),
+      .reading = {.bits = bitsOf(product.bType), .mnMajor = product.bTransposed, .k = product.k},
+      .lines = product.n};
+  SharedOperand& b = rememberOperand(cluster, {readForWarpgroup(stepOf(0), matrix, observers),
+                                               product.bType, product.bTransposed});
   for (int i = 0; i < product.warps; ++i) {
     const Step part = stepOf(i);
     Multiplication multiplication(part);

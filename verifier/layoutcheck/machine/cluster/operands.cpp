@@ -1,5 +1,6 @@
 #include <layoutcheck/machine/cluster/operands.h>
 
+#include <layoutcheck/hardware/tensor_memory.h>
 #include <layoutcheck/machine/cluster/bulk.h>
 
 #include <fmt/format.h>
@@ -8,44 +9,44 @@ namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
-constexpr int kCoreLines = 8;  ///< A core matrix is 8 lines of one chunk.
 constexpr int kChunkWords = kChunkBytes / 4;
+constexpr std::size_t kMostKnownMatrices = 1024;
 
-/// PTX ISA, "Matrix Descriptor Format" and "Canonical Layouts".
-struct Descriptor {
-  std::uint32_t start = 0;
-  std::uint32_t leadingBytes = 0;
-  std::uint32_t strideBytes = 0;
-  int swizzleBytes = 0;
-  int baseOffset = 0;  ///< the line of 128 bytes at which the swizzle's pattern starts
+int elementsPerChunk(const SharedReading& reading) {
+  return reading.padded ? kChunkBytes : 8 * kChunkBytes / reading.bits;
+}
 
-  /// Of chunk `chunk` of a line that runs along K.
-  std::uint32_t kMajor(int line, int chunk) const {
-    const std::uint32_t group = start + line / kCoreLines * strideBytes;
-    if (swizzleBytes == 0) return group + line % kCoreLines * kChunkBytes + chunk * leadingBytes;
-    // The K of a sparse product's B is two rows of the narrowest swizzle.
-    const int chunksPerRow = swizzleBytes / kChunkBytes;
-    return group + line % kCoreLines * swizzleBytes + chunk % chunksPerRow * kChunkBytes +
-           chunk / chunksPerRow * leadingBytes;
+/// Their offsets in a block's shared memory, in the order of reading. A pipeline has few matrices.
+const std::vector<std::uint32_t>& chunksOf(Cluster& cluster, const SharedMatrix& matrix) {
+  const auto& [descriptor, reading, firstLine, lines] = matrix;
+  if (cluster.matrixChunks.size() == kMostKnownMatrices) cluster.matrixChunks.clear();
+  std::vector<std::uint32_t>& chunks = cluster.matrixChunks[{
+      descriptor.start, descriptor.leading, descriptor.stride, descriptor.swizzleBytes,
+      descriptor.swizzleUnitBytes, descriptor.baseOffset, descriptor.leadingIsAddress ? 1 : 0,
+      reading.bits, reading.padded ? 1 : 0, reading.mnMajor ? 1 : 0, reading.k, firstLine, lines}];
+  if (!chunks.empty()) return chunks;
+  const int run = elementsPerChunk(reading);
+  for (int line = firstLine; line < firstLine + lines; line += reading.mnMajor ? run : 1)
+    for (int k = 0; k < reading.k; k += reading.mnMajor ? 1 : run)
+      chunks.push_back(describedBit(descriptor, reading, line, k) / 8);
+  return chunks;
+}
+
+/// Without the padding of its chunks.
+Lines readChunks(const Step& step, const SharedMatrix& matrix, Access& access, int block) {
+  const std::uint64_t base =
+      windowOf(Space::Shared) + (std::uint64_t{1} << program::kRankShift) * block;
+  const std::vector<std::uint32_t>& chunks = chunksOf(step.cluster, matrix);
+  const std::size_t kept = elementsPerChunk(matrix.reading) * matrix.reading.bits / 32;
+  Lines lines{matrix.lines, std::vector<Value>(chunks.size() * kept + kChunkWords)};
+  Value* words = lines.words.data();
+  for (const std::uint32_t offset : chunks) {
+    access.read(firstLane(step.lanes), base + offset, kChunkBytes, words);
+    words += kept;
   }
-  /// Of the chunk that holds one k of lines 8 * `chunk` and up.
-  std::uint32_t mnMajor(int chunk, int k) const {
-    if (swizzleBytes == 0)
-      return start + chunk * strideBytes + k % kCoreLines * kChunkBytes +
-             k / kCoreLines * leadingBytes;
-    const int chunksPerRow = swizzleBytes / kChunkBytes;
-    return start + chunk % chunksPerRow * kChunkBytes + chunk / chunksPerRow * leadingBytes +
-           k % kCoreLines * swizzleBytes + k / kCoreLines * strideBytes;
-  }
-};
-
-Descriptor readDescriptor(const Step& step, const SharedMatrix& matrix) {
-  const std::uint32_t low = step.uniform(matrix.firstInput, "a matrix descriptor");
-  const std::uint32_t high = step.uniform(matrix.firstInput + 1, "a matrix descriptor");
-  const auto bytesIn = [](std::uint32_t field) { return (field & lowBits(14)) * kChunkBytes; };
-  const int mode = static_cast<int>(high >> 30);
-  return {bytesIn(low), bytesIn(low >> 16), bytesIn(high), mode == 0 ? 0 : 256 >> mode,
-          static_cast<int>(high >> 17 & 7)};
+  lines.words.resize(chunks.size() * kept);
+  step.cluster.costs.countWhole(step.pc, std::ssize(chunks) * kChunkBytes);
+  return lines;
 }
 
 }  // namespace
@@ -78,7 +79,7 @@ Lines gatherLines(const Step& step, const program::Fragment& fragment, int first
 Lines withoutPadding(const Step& step, Scalar type, const Lines& bytes) {
   tensors::Store& store = step.cluster.store;
   const int bits = bitsOf(type);
-  const int at = 6 - bits;
+  const int at = bitInByte(bits);
   const std::uint32_t padding = ~((lowBits(bits) << at) * 0x01010101U);
   for (const Value word : bytes.words) {
     // Poison is reported where it reaches an output.
@@ -90,49 +91,101 @@ Lines withoutPadding(const Step& step, Scalar type, const Lines& bytes) {
   return {bytes.count, store.withoutPadding(bytes.words, at, bits)};
 }
 
-Lines readMatrix(const Step& step, const SharedMatrix& matrix,
-                 std::span<const Knowledge* const> observers) {
-  const Descriptor descriptor = readDescriptor(step, matrix);
+std::vector<Value> withPadding(tensors::Store& store, std::span<const Value> packed, int bits,
+                               int at) {
+  const int elements = std::ssize(packed) * 32 / bits;
+  std::vector<Value> bytes(elements / 4);
+  for (int i = 0; i < elements; ++i)
+    for (int done = 0; done < bits;) {
+      const int from = i * bits + done;
+      const int count = std::min(bits - done, 32 - from % 32);
+      setElementAt(store, bytes.data(), 8 * i + at + done, count,
+                   elementAt(store, packed.data(), from, count));
+      done += count;
+    }
+  return bytes;
+}
+
+/// PTX ISA, "Matrix Descriptor Format".
+SharedDescriptor warpgroupDescriptorIn(const Step& step, int index) {
+  const std::uint32_t low = step.uniform(index, "a matrix descriptor");
+  const std::uint32_t high = step.uniform(index + 1, "a matrix descriptor");
+  const auto bytesIn = [](std::uint32_t field) {
+    return static_cast<int>(field & lowBits(14)) * kChunkBytes;
+  };
+  const int mode = static_cast<int>(high >> 30);
+  return {.start = bytesIn(low),
+          .leading = bytesIn(low >> 16),
+          .stride = bytesIn(high),
+          .swizzleBytes = mode == 0 ? 0 : 256 >> mode,
+          .baseOffset = static_cast<int>(high >> 17 & 7)};
+}
+
+SharedDescriptor tensorDescriptorIn(const Step& step, int index) {
+  const std::uint64_t bits = std::uint64_t{step.uniform(index + 1, "a matrix descriptor")} << 32 |
+                             step.uniform(index, "a matrix descriptor");
+  try {
+    return decodeSharedDescriptor(step.cluster.setting.launch.kernel.target, bits);
+  } catch (const Error& error) {
+    step.unknown(
+        fmt::format("the matrix descriptor {:#x} is not valid: {}", bits, error.message()));
+  }
+}
+
+Lines readForWarpgroup(const Step& step, const SharedMatrix& matrix,
+                       std::span<const Knowledge* const> observers) {
   Event event = step.event(Touch::Read, Agent::Multiplies);
   event.moment.time = static_cast<Time>(step.warp.multipliesIssued);
   event.asyncProxy = true;
   Access access(step, Space::Shared, event);
   access.observeFrom(observers);
-  const std::uint64_t block =
-      windowOf(Space::Shared) + (std::uint64_t{event.block} << program::kRankShift);
+  return readChunks(step, matrix, access, step.warp.block);
+}
 
-  Lines lines{matrix.lines, std::vector<Value>(matrix.lines * matrix.lineBytes / 4)};
-  Value* words = lines.words.data();
-  const auto read = [&](std::uint32_t offset) {
-    access.read(
-        0, block + swizzled(offset, descriptor.swizzleBytes, kChunkBytes, descriptor.baseOffset),
-        kChunkBytes, words);
-    words += kChunkWords;
-  };
-  const int end = matrix.firstLine + matrix.lines;
-  if (matrix.transposed) {
-    for (int chunk = matrix.firstLine / kCoreLines; chunk < end / kCoreLines; ++chunk)
-      for (int k = 0; k < matrix.lineBytes / 2; ++k) read(descriptor.mnMajor(chunk, k));
-  } else {
-    for (int line = matrix.firstLine; line < end; ++line)
-      for (int chunk = 0; chunk < matrix.lineBytes / kChunkBytes; ++chunk)
-        read(descriptor.kMajor(line, chunk));
+Lines transposeLines(tensors::Store& store, const Lines& read, int bits) {
+  Lines lines{read.count, std::vector<Value>(read.words.size())};
+  const int length = read.wordsPerLine();
+  const int perWord = 32 / bits;
+  const int group = kChunkWords * perWord;
+  for (int line = 0; line < lines.count; ++line) {
+    const Value* column = &read.words[line / group * group * length + line % group / perWord];
+    const int part = line % perWord;
+    for (int word = 0; word < length; ++word, column += perWord * kChunkWords) {
+      const auto pairOfBytes = [&](int first) {
+        return store.half(store.permute(column[first * kChunkWords],
+                                        column[(first + 1) * kChunkWords], 0x40 + 0x11 * part),
+                          0);
+      };
+      lines.words[line * length + word] =
+          bits == 32 ? column[0]
+          : bits == 16
+              ? tensors::pack(store.half(column[0], part), store.half(column[kChunkWords], part))
+              : tensors::pack(pairOfBytes(0), pairOfBytes(2));
+    }
   }
-  step.cluster.costs.countWhole(step.pc, matrix.lines * matrix.lineBytes);
   return lines;
 }
 
-Lines transposeLines(tensors::Store& store, const Lines& read) {
-  Lines lines{read.count, std::vector<Value>(read.words.size())};
-  const int length = read.wordsPerLine();
-  for (int line = 0; line < lines.count; ++line) {
-    const Value* column =
-        &read.words[line / kCoreLines * kCoreLines * length + line % kCoreLines / 2];
-    for (int word = 0; word < length; ++word, column += 2 * kChunkWords)
-      lines.words[line * length + word] =
-          tensors::pack(store.half(column[0], line % 2), store.half(column[kChunkWords], line % 2));
+Lines readForTensorCore(const Step& step, const SharedMatrix& matrix, int block) {
+  const SharedReading& reading = matrix.reading;
+  try {
+    checkReading(matrix.descriptor, reading);
+  } catch (const Error& error) {
+    step.unknown("a matrix descriptor is not valid: " + error.message());
   }
-  return lines;
+  if (const auto why = whyUnsettled(matrix.descriptor, reading)) step.unknown(*why);
+  // Each block's own tensor core reads its shared memory.
+  Event event = step.event(Touch::Read, Agent::TensorCore);
+  event.block = static_cast<std::uint16_t>(block);
+  event.asyncProxy = true;
+  Access access(step, Space::Shared, event);
+  const Lines read = readChunks(step, matrix, access, block);
+  tensors::Store& store = step.cluster.store;
+  if (!reading.mnMajor) return read;
+  if (reading.bits >= 8) return transposeLines(store, read, reading.bits);
+  const Lines bytes =
+      transposeLines(store, {read.count, withPadding(store, read.words, reading.bits, 0)}, 8);
+  return {bytes.count, store.withoutPadding(bytes.words, 0, reading.bits)};
 }
 
 }  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -144,8 +144,7 @@ StripId vectorsOf(Cluster& cluster, const Factor& factor) {
   tensors::Store& store = cluster.store;
   const Lines& lines = factor.lines;
   const int elements = lines.wordsPerLine() * 32 / bitsOf(factor.type);
-  const int metadataBits = factor.type == Scalar::TF32 ? 4 : factor.sparseInPairs ? 1 : 2;
-  std::vector<tensors::Code> codes(factor.metadata ? elements * metadataBits / 16 : 0);
+  std::vector<tensors::Code> codes(factor.metadata ? elements * factor.metadataBits() / 16 : 0);
   std::vector<tensors::VectorId> vectors(lines.count);
   for (int i = 0; i < lines.count; ++i) {
     for (int half = 0; half < std::ssize(codes); ++half)

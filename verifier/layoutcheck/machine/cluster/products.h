@@ -28,6 +28,9 @@ struct Factor {
   std::optional<Lines> metadata = {};
   bool sparseInPairs = false;  ///< A field of the metadata places two elements.
   std::optional<Scales> scales = {};
+
+  /// For each stored element.
+  int metadataBits() const { return type == Scalar::TF32 ? 4 : sparseInPairs ? 1 : 2; }
 };
 
 /// A tile of accumulators. It has no rows if its lists cannot be extended.

@@ -41,6 +41,7 @@ class Registers {
     StripId vectors = 0;
     std::uint32_t part = 0;
     std::uint32_t busyUntil = 0;  ///< the last asynchronous multiply that uses it
+    std::int32_t loadedAt = 0;    ///< the time of the last load of tensor memory that it comes from
   };
 
   Registers(Register count, const Strips& strips, const std::vector<Placement>& placements);

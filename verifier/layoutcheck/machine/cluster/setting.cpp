@@ -1,5 +1,6 @@
 #include <layoutcheck/machine/cluster/setting.h>
 
+#include <layoutcheck/hardware/tensor_memory.h>
 #include <layoutcheck/program/tensor_map.h>
 
 #include <fmt/format.h>
@@ -90,6 +91,13 @@ Setting::Setting(const Launch& launch, const RunOptions& options)
                    .name = "local memory",
                    .start = windowOf(Space::Local),
                    .bytes = static_cast<std::uint64_t>(body.localBytes)});
+  for (int rank = 0; hasTensorMemory(launch.kernel.target) && rank < blocksPerCluster; ++rank)
+    areas.push_back(
+        {.space = Space::Tensor,
+         .name = "tensor memory",
+         .start = windowOf(Space::Tensor) + (std::uint64_t{1} << program::kRankShift) * rank,
+         .bytes = 4 * kTensorLanes * kTensorColumns,
+         .block = rank});
   tabulateProducts();
 }
 

@@ -51,6 +51,7 @@ Row<std::uint64_t> Step::addresses(int index, Space space, std::int64_t offset) 
 Event Step::event(Touch touch, Agent agent) const {
   return {.moment = warp.knowledge.moment(agent),
           .touch = touch,
+          .lane = static_cast<std::uint8_t>(firstLane(lanes)),
           .warp = static_cast<std::uint16_t>(warp.number),
           .block = static_cast<std::uint16_t>(warp.block),
           .pc = pc};

@@ -80,6 +80,8 @@ void load(const Step& step);
 void store(const Step& step);
 void updateAtomically(const Step& step);
 void moveMatrices(const Step& step);
+void loadByteMatrices(const Step& step);
+void storeByteMatrices(const Step& step);
 void requireAlignment(const Step& step);
 void clearLocal(const Step& step);
 void zeroShared(const Step& step);
@@ -110,6 +112,7 @@ void initialiseMbarrier(const Step& step);
 void updateMbarrier(const Step& step);
 LaneMask pollMbarrier(const Step& step);
 void fenceMbarriers(const Step& step);
+void commitTensorCore(const Step& step);
 /// The lanes that jump, at a branch on the outcome of a peek.
 LaneMask branchOnPeek(const Step& step);
 
@@ -117,5 +120,16 @@ LaneMask branchOnPeek(const Step& step);
 void multiply(const Step& step);
 /// No asynchronous multiply is still using the instruction's registers.
 void checkBusyRegisters(const Step& step);
+
+// In tensor_columns.cpp, tensor_transfers.cpp and tensor_multiply.cpp.
+void manageColumns(const Step& step);
+/// After all threads have left.
+void checkColumnsFreed(const Cluster& cluster);
+void loadTensorMemory(const Step& step);
+void storeTensorMemory(const Step& step);
+/// The time of the last load of tensor memory that the instruction's inputs come from.
+Time awaitTensorLoads(const Step& step);
+void copyToTensorMemory(const Step& step);
+void multiplyInTensorMemory(const Step& step);
 
 }  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -161,7 +161,7 @@ void lowerCopy(Lowering& code, Modifiers& modifiers) {
     if (modifiers.take("wait_group")) return lowerBulkGroup(code, modifiers, false);
     if (modifiers.take("prefetch")) {
       // It only warms a cache, whatever its form.
-      while (!modifiers.left().empty()) modifiers.take(modifiers.left().front());
+      modifiers.takeAll();
       return;
     }
     return modifiers.take("tensor") ? lowerTensorCopy(code, modifiers, reduces)

@@ -1,6 +1,7 @@
 // Loads, stores and atomics.
 #include <layoutcheck/program/ptx/lowering.h>
 
+#include <layoutcheck/program/ptx/products.h>
 #include <layoutcheck/program/tensor_map.h>
 
 #include <cstddef>
@@ -10,6 +11,7 @@ namespace layoutcheck::program::ptx {
 namespace {
 
 constexpr int kMostAccessBytes = 32;
+constexpr int kMatrixRowBytes = 16;
 
 /// What one lane moves.
 struct Payload {
@@ -141,9 +143,43 @@ void lowerAtomic(Lowering& code, Modifiers& modifiers) {
   if (first == 1) writePayload(code, code.operand(0), payload, old);
 }
 
+/// The lines of the result are the rows in memory, by the lanes that give their addresses.
+Fragment byteMatricesOf(const layoutcheck::Instruction& copy) {
+  const layoutcheck::Operand& registers = copy.operand("R");
+  const layoutcheck::Operand& memory = copy.operand("memory");
+  return makeFragment(8, memory.activeThreads, memory.slots, kLanes, registers.slots,
+                      [&](int lane, int slot) -> Cell {
+                        const Holder place = memory.holder(registers.element(lane, slot));
+                        return {.row = static_cast<int>(place.thread),
+                                .column = static_cast<int>(place.slot)};
+                      });
+}
+
+/// Blackwell's forms of ldmatrix and stmatrix.
+void lowerByteMatrices(Lowering& code, Modifiers& modifiers) {
+  code.expectOperands(2);
+  const bool loads = modifiers.mnemonic() == "ldmatrix";
+  const layoutcheck::Instruction copy = findByOpcode(code);
+  const Address address = code.address(code.operand(loads ? 1 : 0), modifiers.space());
+  modifiers.takeAll();
+  std::vector<std::shared_ptr<const Fragment>>& known = code.body().byteMatrices;
+  known.push_back(code.intern(byteMatricesOf(copy)));
+  const Payload payload{{Scalar::U32}, known.back()->registers};
+  const std::vector<Register> words =
+      loads ? temporaries(code, payload.vector) : readPayload(code, code.operand(1), payload);
+  Instruction& access =
+      loads ? emitAccess(code, Action::LoadBytes, words, address, {}, kMatrixRowBytes)
+            : emitAccess(code, Action::StoreBytes, {}, address, words, kMatrixRowBytes);
+  access.secondOffset = static_cast<std::int32_t>(known.size() - 1);
+  access.bits = static_cast<std::uint8_t>(copy.packedBits);
+  access.collective = loads;
+  if (loads) writePayload(code, code.operand(0), payload, words);
+}
+
 /// ldmatrix and stmatrix.
 void lowerMatrixAccess(Lowering& code, Modifiers& modifiers) {
-  for (const std::string_view word : {"sync", "aligned", "m8n8", "b16"}) modifiers.require(word);
+  if (!modifiers.take("m8n8")) return lowerByteMatrices(code, modifiers);
+  for (const std::string_view word : {"sync", "aligned", "b16"}) modifiers.require(word);
   code.expectOperands(2);
   const int matrices = modifiers.requireChoice<int>({{"x1", 1}, {"x2", 2}, {"x4", 4}});
   const Payload payload{{Scalar::U32}, matrices};
@@ -151,10 +187,9 @@ void lowerMatrixAccess(Lowering& code, Modifiers& modifiers) {
   const Address address = code.address(code.operand(loads ? 1 : 0), modifiers.space());
   const std::vector<Register> words =
       loads ? temporaries(code, matrices) : readPayload(code, code.operand(1), payload);
-  constexpr int kRowBytes = 16;
-  Instruction& access = loads
-                            ? emitAccess(code, Action::LoadMatrix, words, address, {}, kRowBytes)
-                            : emitAccess(code, Action::StoreMatrix, {}, address, words, kRowBytes);
+  Instruction& access =
+      loads ? emitAccess(code, Action::LoadMatrix, words, address, {}, kMatrixRowBytes)
+            : emitAccess(code, Action::StoreMatrix, {}, address, words, kMatrixRowBytes);
   access.transposed = modifiers.take("trans");
   access.collective = loads;
   if (loads) writePayload(code, code.operand(0), payload, words);
@@ -170,7 +205,7 @@ void lowerPrefetch(Lowering& code, Modifiers& modifiers) {
 /// A policy only tunes caches, so no use of it is looked at.
 void lowerCreatePolicy(Lowering& code, Modifiers& modifiers) {
   code.expectOperands(1, 4);
-  while (!modifiers.left().empty()) modifiers.take(modifiers.left().front());
+  modifiers.takeAll();
   code.emit(Action::Unknowable, code.registersOf(code.operand(0), 64)).immediate =
       std::ssize(code.body().unmodelled);
   code.body().unmodelled.emplace_back("a cache policy");

@@ -2,6 +2,7 @@
 #include <layoutcheck/program/ptx/products.h>
 
 #include <layoutcheck/hardware/catalog.h>
+#include <layoutcheck/hardware/scales.h>
 #include <layoutcheck/hardware/sparsity.h>
 
 #include <fmt/format.h>
@@ -32,8 +33,9 @@ layoutcheck::Instruction findInCatalog(const CatalogEntry& wanted) {
 Fragment fragmentOf(const layoutcheck::Operand& operand, bool byColumns) {
   const int lines = byColumns ? operand.columns() : std::min(operand.rows(), kWarpgroupRows);
   const int length = byColumns ? operand.rows() : operand.columns();
-  return makeFragment(operand.bits, operand.blocks() * lines, length, kLanes, operand.slots,
+  return makeFragment(operand.slotBits, operand.blocks() * lines, length, kLanes, operand.slots,
                       [&](int lane, int slot) -> Cell {
+                        if (!operand.holds(lane, slot)) return {.row = -1};
                         const Cell cell = operand.cell(lane, slot);
                         return {.row = cell.block * lines + (byColumns ? cell.column : cell.row),
                                 .column = byColumns ? cell.row : cell.column};
@@ -89,39 +91,75 @@ CatalogEntry takeEntry(Modifiers& modifiers, Family family) {
   return entry;
 }
 
-/// `selectorIndex` is the operand that holds a sparse form's selector.
-Product takeProduct(Lowering& code, Modifiers& modifiers, Family family, int selectorIndex) {
-  const bool ordered = std::ranges::count(modifiers.left(), "sp::ordered_metadata") != 0;
+/// Takes all the modifiers.
+layoutcheck::Instruction takeInstruction(Lowering& code, Modifiers& modifiers, Family family) {
+  const auto isKind = [](std::string_view word) { return word.starts_with("kind::"); };
+  if (family == Family::Mma && std::ranges::any_of(modifiers.left(), isKind)) {
+    modifiers.takeAll();
+    return findByOpcode(code);
+  }
   const CatalogEntry entry = takeEntry(modifiers, family);
-  const bool saturates = !isFloat(entry.dType) && modifiers.take("satfinite");
+  if (!isFloat(entry.dType)) modifiers.take("satfinite");
   if (entry.dType == ElementType::F64) modifiers.take("rn");
   if (!modifiers.left().empty()) throw Unmodelled{};
-  if (entry.sparse) code.expectOperands(selectorIndex + 1, 10);
-  const int selector = entry.sparse ? static_cast<int>(code.literal(selectorIndex)) : 0;
-  const std::string key = fmt::format("{} {}", code.opcode(), selector);
-  if (const auto known = code.knownProducts().find(key); known != code.knownProducts().end())
-    return known->second;
+  return findInCatalog(entry);
+}
 
-  const layoutcheck::Instruction instruction = findInCatalog(entry);
+BlockScales scalesOf(Lowering& code, const layoutcheck::Instruction& instruction, bool ofB) {
+  if (!instruction.scaled) return {};
+  BlockScales scales{scalarOf(instruction.scaleType)};
+  const ScaleSelectorLimits limits = scaleSelectorLimits(instruction, ofB);
+  for (int thread = 0; thread < limits.threads; ++thread)
+    for (int byte = 0; byte < 4; byte += limits.byteStep) {
+      const ScaleSelector selector{byte, thread};
+      const layoutcheck::Instruction selected =
+          ofB ? selectScales(instruction, {}, selector) : selectScales(instruction, selector, {});
+      scales.selectable[thread << 16 | byte] =
+          code.intern(fragmentOf(selected.operand(ofB ? "scale_B" : "scale_A"), ofB));
+    }
+  scales.fragment = scales.selectable[0];
+  return scales;
+}
+
+/// `selectorIndex` is the operand that holds a sparse form's selector.
+Product takeProduct(Lowering& code, Modifiers& modifiers, Family family, int selectorIndex) {
+  const auto has = [&](std::string_view word) {
+    return std::ranges::count(modifiers.left(), word) != 0;
+  };
+  const bool ordered = has("sp::ordered_metadata");
+  const bool sparse = ordered || has("sp");
+  const bool saturates = has("satfinite");
+  if (sparse) code.expectOperands(selectorIndex + 1, 10);
+  const int selector = sparse ? static_cast<int>(code.literal(selectorIndex)) : 0;
+  const std::string key = fmt::format("{} {}", code.opcode(), selector);
+  if (const auto known = code.knownProducts().find(key); known != code.knownProducts().end()) {
+    modifiers.takeAll();
+    return known->second;
+  }
+
+  const layoutcheck::Instruction instruction = takeInstruction(code, modifiers, family);
   const int warps = instruction.threads / kLanes;
-  Product product{
-      .m = entry.m / warps,
-      .n = entry.n,
-      .k = entry.k,
-      .blocks = instruction.blocks,
-      .aType = scalarOf(entry.aType),
-      .bType = scalarOf(entry.bType),
-      .cType = scalarOf(entry.cType),
-      .dType = scalarOf(entry.dType),
-      .a = code.intern(fragmentOf(instruction.a(), false)),
-      .b = entry.readsDescriptors() ? nullptr : code.intern(fragmentOf(instruction.b(), true)),
-      .c = code.intern(fragmentOf(instruction.c(), false)),
-      .d = code.intern(fragmentOf(instruction.d(), false)),
-      .metadata = entry.sparse ? code.intern(metadataOf(instruction, selector)) : nullptr,
-      .warps = warps,
-      .needsRisingIndices = ordered,
-      .saturates = saturates,
-      .countsDifferences = entry.product == layoutcheck::Product::Xor};
+  Product product{.m = instruction.m / warps,
+                  .n = instruction.n,
+                  .k = instruction.k,
+                  .blocks = instruction.blocks,
+                  .aType = scalarOf(instruction.aType),
+                  .bType = scalarOf(instruction.bType),
+                  .cType = scalarOf(instruction.cType),
+                  .dType = scalarOf(instruction.dType),
+                  .a = code.intern(fragmentOf(instruction.a(), false)),
+                  .b = instruction.readsDescriptors()
+                           ? nullptr
+                           : code.intern(fragmentOf(instruction.b(), true)),
+                  .c = code.intern(fragmentOf(instruction.c(), false)),
+                  .d = code.intern(fragmentOf(instruction.d(), false)),
+                  .metadata = sparse ? code.intern(metadataOf(instruction, selector)) : nullptr,
+                  .aScales = scalesOf(code, instruction, false),
+                  .bScales = scalesOf(code, instruction, true),
+                  .warps = warps,
+                  .needsRisingIndices = ordered,
+                  .saturates = saturates,
+                  .countsDifferences = instruction.product == layoutcheck::Product::Xor};
   return code.knownProducts()[key] = std::move(product);
 }
 
@@ -137,9 +175,15 @@ void emitProduct(Lowering& code, const Product& product, const std::vector<Regis
 
 void lowerMma(Lowering& code, Modifiers& modifiers) {
   const Product product = takeProduct(code, modifiers, Family::Mma, 5);
-  code.expectOperands(product.metadata ? 6 : 4);
-  emitRegisterProduct(code, product,
-                      product.metadata ? code.read(4, Scalar::U32).low : kNoRegister);
+  const int firstScale = product.metadata ? 6 : 4;
+  code.expectOperands(firstScale + (product.aScales.fragment ? 4 : 0));
+  std::vector<Register> more;
+  if (product.metadata) more.push_back(code.read(4, Scalar::U32).low);
+  for (int i = firstScale; i < code.operandCount(); i += 2) {
+    more.push_back(code.readVector(code.operand(i), 1, Scalar::U32).front());
+    more.push_back(code.readVector(code.operand(i + 1), 2, Scalar::U16).front());
+  }
+  emitRegisterProduct(code, product, more);
 }
 
 void lowerWarpgroupProduct(Lowering& code, Modifiers& modifiers) {
@@ -187,6 +231,14 @@ void lowerWgmma(Lowering& code, Modifiers& modifiers) {
 
 }  // namespace
 
+layoutcheck::Instruction findByOpcode(const Lowering& code) {
+  try {
+    return findInstruction(code.opcode(), code.kernel().target.name);
+  } catch (const Error&) {
+    throw Unmodelled{};
+  }
+}
+
 ProductShape takeShape(Modifiers& modifiers) {
   for (const std::string_view word : modifiers.left()) {
     ProductShape shape;
@@ -213,11 +265,12 @@ std::vector<Register> fragmentTargets(Lowering& code, const Operand& vector,
   return registers;
 }
 
-void emitRegisterProduct(Lowering& code, const Product& product, Register metadata) {
+void emitRegisterProduct(Lowering& code, const Product& product,
+                         const std::vector<Register>& more) {
   std::vector<Register> inputs = readFragment(code, code.operand(1), *product.a, product.aType);
   append(inputs, readFragment(code, code.operand(2), *product.b, product.bType));
   append(inputs, readFragment(code, code.operand(3), *product.c, product.cType));
-  if (product.metadata) inputs.push_back(metadata);
+  append(inputs, more);
   inputs.push_back(code.constant(1));
   emitProduct(code, product, inputs);
 }

@@ -18,9 +18,10 @@ constexpr std::int64_t kMostParameterBytes = 32764;
 Lowerer findLowerer(std::string_view mnemonic) {
   static const auto kLowerers = [] {
     std::unordered_map<std::string_view, Lowerer> lowerers;
-    for (const auto table : {arithmeticMnemonics, bitMnemonics, comparisonMnemonics, moveMnemonics,
-                             controlMnemonics, warpMnemonics, memoryMnemonics, copyMnemonics,
-                             barrierMnemonics, productMnemonics, wmmaMnemonics})
+    for (const auto table :
+         {arithmeticMnemonics, bitMnemonics, comparisonMnemonics, moveMnemonics, controlMnemonics,
+          warpMnemonics, memoryMnemonics, copyMnemonics, barrierMnemonics, productMnemonics,
+          wmmaMnemonics, tensorMemoryMnemonics})
       for (const Mnemonic& row : table()) lowerers[row.name] = row.lower;
     return lowerers;
   }();

@@ -35,6 +35,7 @@ class Modifiers {
   const std::vector<std::string_view>& left() const { return words_; }
 
   bool take(std::string_view word);
+  void takeAll() { words_.clear(); }
   void require(std::string_view word);
   /// The first that is there, or "".
   std::string_view takeAny(std::initializer_list<std::string_view> words);

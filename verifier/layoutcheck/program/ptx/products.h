@@ -15,6 +15,8 @@ struct ProductShape {
   int k = 0;
 };
 
+/// The instruction at hand, on the kernel's target.
+layoutcheck::Instruction findByOpcode(const Lowering& code);
 /// Takes "m16n8k16".
 ProductShape takeShape(Modifiers& modifiers);
 /// The words of a vector that holds a fragment. A constant in it has the elements' type.
@@ -22,7 +24,8 @@ std::vector<Register> readFragment(Lowering& code, const Operand& vector, const 
                                    Scalar type);
 std::vector<Register> fragmentTargets(Lowering& code, const Operand& vector,
                                       const Fragment& fragment);
-/// For operands D, A, B and C in registers, which stand first. `metadata` follows them.
-void emitRegisterProduct(Lowering& code, const Product& product, Register metadata = kNoRegister);
+/// For operands D, A, B and C in registers, which stand first. `more` follows them.
+void emitRegisterProduct(Lowering& code, const Product& product,
+                         const std::vector<Register>& more = {});
 
 }  // namespace layoutcheck::program::ptx
