@@ -51,6 +51,18 @@ TEST_CASE("threads may write the same bits, but not over what another still read
                {"race"});
 }
 
+TEST_CASE("a load of a tensor may race with its own block's store if nothing uses it") {
+  const std::string update =
+      "@%first st.global.u32 [%Y], %x; bar.sync 0; ld.global.u32 %r0, [%Y]; add.u32 %r0, %r0, 1;"
+      "@%first st.global.u32 [%Y], %r0;";
+  expect(update, {"safe"});
+  expectNeeded(update + "st.global.u32 [%out + 4], #;", "%x", "%r0", {"race", "Y[0]"});
+  expectNeeded(
+      update + "shfl.sync.idx.b32 %r1, %r0, #, 31, -1; @%first st.global.u32 [%Y + 4], %r1;", "0",
+      "1", {"race", "Y[0]"});
+  expectNeeded(update + "st.global.u32 [%Y + 4], #;", "7", "%t", {"race", "different values"});
+}
+
 TEST_CASE("what the schedule decides is not taken for the same bits") {
   expect("mov.u32 %r0, %clock; st.shared.u32 [tile], %r0;", {"unknown", "in no order"});
   expect("mov.u32 %r0, %smid; @%first st.global.u32 [%Y], %r0;", {"unknown", "block 1 writes Y[0]"},

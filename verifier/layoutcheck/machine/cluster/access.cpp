@@ -182,6 +182,24 @@ void Access::readCarefully(int lane, std::uint64_t address, int bytes, Value* wo
   if (area_->hasGaps) poisonPadding(lane, address, bytes, words);
 }
 
+void Access::readUnlessRacing(int lane, std::uint64_t address, int bytes, Value* words) {
+  IdleReads& idle = cluster_.idleReads;
+  const bool isGlobal = locate(lane, address, bytes).space == Space::Global;
+  if (!idle.has(event_, lane, address, bytes)) {
+    try {
+      return read(lane, address, bytes, words);
+    } catch (const Fault&) {
+      const Event& store = cluster_.history[std::exchange(racedWith_, {}).event];
+      if (!isGlobal || store.touch != Touch::Write || store.moment.agent != Agent::Thread ||
+          store.block != event_.block)
+        throw;
+      idle.add(event_, laneBit(lane), address);
+    }
+  }
+  std::fill_n(words, (bytes + 3) / 4,
+              cluster_.origins.add(step_.origin(Origin::Kind::Load, lane, address)));
+}
+
 void Access::checkWritable(int lane, std::uint64_t address, int bytes) const {
   if (pages_ == nullptr && area_->buffer == nullptr && area_->space == Space::Global)
     step_.unknown(fmt::format("a store to the variable {} is not modelled", area_->name));
@@ -205,6 +223,9 @@ void Access::write(int lane, std::uint64_t address, int bytes, const Value* word
   }
   if (!page.cells.empty()) {
     const int cellWords = std::max(1, (1 << page.cellBits) / 4);
+    const bool excusesLoads = cluster_.idleReads.isActive && area_->space == Space::Global &&
+                              event_.moment.agent == Agent::Thread;
+    accessor_.racingLoads = excusesLoads ? &racingLoads_ : nullptr;
     forEachCell(page, address, bytes, [&](Shadow& cell, int at) {
       const int word = at / 4 - first;
       const bool same = std::equal(target + word, target + word + cellWords, words + word,
@@ -212,6 +233,9 @@ void Access::write(int lane, std::uint64_t address, int bytes, const Value* word
       const Mark conflict = cluster_.history.write(accessor_, cell, same);
       if (conflict && !same)
         doubtRace(cell, {target + word, target + word + cellWords}, words + word);
+      for (; !racingLoads_.empty(); racingLoads_.pop_back())
+        cluster_.idleReads.add(cluster_.history[racingLoads_.back().event],
+                               racingLoads_.back().lanes, address / kPageBytes * kPageBytes + at);
       return conflict;
     });
     if (accessor_.unfencedRead) remarkOnUnfencedRead();
@@ -278,7 +302,8 @@ void Access::doubtRace(Shadow cell, std::span<const Value> old, const Value* wor
                   step_.thread(firstLane(accessor_.lanes))));
 }
 
-void Access::reportRace(Mark earlier, std::uint64_t address) const {
+void Access::reportRace(Mark earlier, std::uint64_t address) {
+  racedWith_ = earlier;
   reportCollision(cluster_, accessor_, earlier, address);
 }
 

@@ -26,6 +26,8 @@ class Access {
   void read(int lane, std::uint64_t address, int bytes, Value* words) {
     if (!readPlainly(lane, address, bytes, words)) readCarefully(lane, address, bytes, words);
   }
+  /// The same for a plain load, which may be idle. See idle_reads.h.
+  void readUnlessRacing(int lane, std::uint64_t address, int bytes, Value* words);
   void write(int lane, std::uint64_t address, int bytes, const Value* words);
   /// Combines one element with `operand`, and returns what it was.
   tensors::WideValue reduce(int lane, std::uint64_t address, const program::Operation& operation,
@@ -96,7 +98,7 @@ class Access {
   void remarkOnUnfencedRead();
   /// Gives up if a store races only because its value is not known to be the old one.
   void doubtRace(Shadow cell, std::span<const Value> old, const Value* words);
-  [[noreturn]] void reportRace(Mark earlier, std::uint64_t address) const;
+  [[noreturn]] void reportRace(Mark earlier, std::uint64_t address);
 
   const Step& step_;
   Cluster& cluster_;
@@ -105,6 +107,9 @@ class Access {
   const Knowledge* own_;
   Accessor accessor_;
   bool collective_ = false;
+  // For idle reads.
+  std::vector<Mark> racingLoads_;
+  Mark racedWith_;
 
   // The area of the last access.
   const Area* area_ = nullptr;

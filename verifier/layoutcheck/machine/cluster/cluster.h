@@ -9,6 +9,7 @@
 #include <layoutcheck/machine/cluster/clocks.h>
 #include <layoutcheck/machine/cluster/costs.h>
 #include <layoutcheck/machine/cluster/history.h>
+#include <layoutcheck/machine/cluster/idle_reads.h>
 #include <layoutcheck/machine/cluster/memory.h>
 #include <layoutcheck/machine/cluster/registers.h>
 #include <layoutcheck/machine/cluster/setting.h>
@@ -207,6 +208,7 @@ struct Cluster {
   std::deque<SharedOperand> sharedOperands;  ///< the most recent
   std::unique_ptr<TensorState> tensorState;
   bool hasPeeked = false;
+  IdleReads idleReads;  ///< lasts through the runs of one cluster
 
   // These last from one cluster to the next.
   std::map<std::pair<std::uint32_t, std::uint32_t>, bool> differByASpin;

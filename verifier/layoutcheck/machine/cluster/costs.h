@@ -29,6 +29,7 @@ class Costs {
   void countWhole(std::uint32_t pc, int bytes);
 
   void add(const Costs& other);
+  void clear() { totals_.clear(); }
   /// By source line, instruction and space.
   std::vector<AccessCost> report() const;
 

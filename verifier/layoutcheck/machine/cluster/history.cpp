@@ -100,9 +100,15 @@ Mark History::unordered(Accessor& accessor, Mark mark) const {
   if (knownToAll) accessor.known[mark.event % accessor.known.size()] = mark.event;
   Mark part = mark;
   if (knownToAll || follows(part)) return {};
-  if (accessor.observers[0]->unmet(events_[mark.event].moment, part.lanes, accessor.lanes) != 0)
+  if (accessor.observers[0]->unmet(events_[mark.event].moment, part.lanes, accessor.lanes) == 0) {
+    accessor.inLockstep = mark;
+    return {};
+  }
+  const Event& earlier = events_[mark.event];
+  if (accessor.racingLoads == nullptr || earlier.touch != Touch::Read ||
+      earlier.moment.agent != Agent::Thread || earlier.block != events_[accessor.event].block)
     return part;
-  accessor.inLockstep = mark;
+  accessor.racingLoads->push_back(part);
   return {};
 }
 

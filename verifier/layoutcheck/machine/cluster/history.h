@@ -72,6 +72,9 @@ struct Accessor {
   Mark unfencedRead = {};  ///< an ordinary read that an asynchronous write follows
   Mark inLockstep = {};    ///< another lane's access, which only lockstep orders
 
+  /// If set, it takes the plain loads of the same block that race, which are then no conflict.
+  std::vector<Mark>* racingLoads = nullptr;
+
   // Neighbouring cells mostly have one past, so these spare most of the work.
   std::array<EventId, 16> known = {};  ///< events that all its lanes were seen to follow
   std::uint32_t knownList = 0;         ///< the same, for a shared list

@@ -91,6 +91,8 @@ void load(const Step& step) {
                 instruction.collective ? Agent::Warp : Agent::Thread);
   const int count = wordsOf(step);
   const bool synchronises = isSynchronising(step.cluster.setting, instruction);
+  const bool mayBeIdle = step.cluster.idleReads.isActive && !instruction.collective &&
+                         instruction.ordering == program::Ordering::Weak;
   std::array<Values, kMostWords> rows;
   if (step.lanes != kAllLanes) std::fill_n(rows.begin(), count, Values{});
   for (const int lane : LanesOf{step.lanes}) {
@@ -101,7 +103,10 @@ void load(const Step& step) {
                                  describeAddress(step.cluster, addresses[lane], step.warp.block)));
     }
     LaneWords words;
-    access.read(lane, addresses[lane], instruction.bytes, words.data());
+    if (mayBeIdle)
+      access.readUnlessRacing(lane, addresses[lane], instruction.bytes, words.data());
+    else
+      access.read(lane, addresses[lane], instruction.bytes, words.data());
     for (int i = 0; i < count; ++i) rows[i][lane] = words[i];
   }
   access.remarkOnLockstep();

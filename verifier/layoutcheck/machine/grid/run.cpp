@@ -69,6 +69,8 @@ class GridRun {
       try {
         Outcome outcome = runCluster(cluster, number, sink.get(), elements);
         const std::scoped_lock lock(mutex_);
+        costs_.add(cluster.costs);
+        cluster.costs.clear();
         if (auto* footprint = std::get_if<Footprint>(&outcome))
           store_->import(store, footprint->values);
         else
@@ -85,13 +87,39 @@ class GridRun {
     run_.threadInstructions += cluster.threadInstructions;
     remarks_.merge(cluster.remarks);
     madeMaps_.merge(cluster.madeMaps);
-    costs_.add(cluster.costs);
   }
 
+  /// A race in a tensor may be one of idle loads. See idle_reads.h.
   Outcome runCluster(Cluster& cluster, std::int64_t number, tensors::SinkWorker* sink,
                      Elements& elements) {
+    constexpr int kMostRuns = 8;
+    IdleReads& idle = cluster.idleReads = {};
+    Outcome first = runOnce(cluster, number, sink, elements);
+    const auto* race = std::get_if<Fault>(&first);
+    if (race == nullptr || race->kind != FaultKind::Race || !race->element) return first;
+    idle.isActive = true;
+    for (int run = 0; run < kMostRuns; ++run) {
+      const std::size_t known = idle.size();
+      idle.excused = 0;
+      cluster.costs.clear();
+      Outcome outcome = runOnce(cluster, number, sink, elements);
+      if (idle.size() > known) continue;
+      const auto* fault = std::get_if<Fault>(&outcome);
+      if (known == 0 || idle.excused > 0 || (fault && fault->kind == FaultKind::Uninitialised))
+        break;
+      cluster.remark(idle.firstInstruction(), [] {
+        return "some threads load what another overwrites in no order, and do not use it";
+      });
+      return outcome;
+    }
+    return first;
+  }
+
+  Outcome runOnce(Cluster& cluster, std::int64_t number, tensors::SinkWorker* sink,
+                  Elements& elements) {
     try {
       cluster.run(number);
+      if (cluster.idleReads.excused > 0) return Unknown{};
       Footprint footprint = footprintOf(cluster, watch_);
       if (sink != nullptr) deliver(cluster, footprint, *sink, elements);
       return footprint;
