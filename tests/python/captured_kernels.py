@@ -88,6 +88,14 @@ def calls(x, index, y):
 
 
 @triton.jit
+def skips(x, mask, y):
+    row = tl.program_id(0)
+    if tl.load(mask + row) == 0:
+        return
+    tl.store(y + row, tl.load(x + row))
+
+
+@triton.jit
 def through_table(pointers):
     tl.store(tl.load(pointers).to(tl.pointer_type(tl.float32)), 1.0)
 
@@ -97,7 +105,7 @@ def long_sum(x, y, steps):
     total = tl.zeros((128,), tl.float32)
     for step in range(steps):
         total += tl.load(x + (tl.arange(0, 128) + step) % 128)
-    tl.store(y + tl.program_id(0) * 128 + tl.arange(0, 128), total)
+    tl.store(y + tl.program_id(0), tl.sum(total))
 
 
 @triton.jit

@@ -39,7 +39,7 @@ def test_each_launch_is_recorded_and_each_distinct_one_is_checked_once():
         ("refuted", "out-of-bounds"),
     ]
     assert report.exit_status == 1 and report.results[0].file == __file__
-    assert "offset 200 of x" in report.results[1].message
+    assert "x at offset 200" in report.results[1].message
     assert pickle.loads(pickle.dumps(launches)) == launches
 
 
@@ -111,6 +111,20 @@ def test_other_integers_keep_theirs_if_the_launch_is_unknown_without():
     right, wrong = lc.check(launches)
     assert right and right.details["values"] == "index"
     assert wrong.fault == "out-of-bounds"
+
+
+def test_a_mask_of_floats_keeps_its_values_and_other_floats_do_not():
+    def skips(mask):
+        return checked(kernels.skips, (3,), zeros(2), integers(mask, "float32"), zeros(2))
+
+    assert skips([1, 1, 0]).details["values"] == "mask"
+    assert skips([1, 1, 0]) and skips([1, 0, 1]).fault == "out-of-bounds"
+    assert skips([1, 2, 0]).verdict == "unknown"
+
+
+def test_an_update_in_place_that_several_threads_hold():
+    x = zeros(8)
+    assert checked(kernels.scale, (1,), x, x, 8, 2.5, BLOCK=8)
 
 
 def test_what_a_kernel_that_did_not_run_would_have_written_is_not_known():
@@ -206,11 +220,11 @@ def test_a_saved_launch_has_the_same_verdict(tmp_path):
 
 
 def test_a_launch_that_is_too_large_names_a_smaller_one():
-    launch = captured(kernels.long_sum, (1 << 17,), zeros(128), zeros(1 << 24), 3)
-    (result,) = lc.check(launch, timeout=0.5)
-    assert result.verdict == "unknown" and f"of {1 << 17} blocks" in result.message
-    grid = int(result.details["smaller"].removeprefix("launch.with_grid((").partition(",")[0])
-    assert grid < 1 << 16 and lc.check(launch.with_grid(grid))
+    launch = captured(kernels.long_sum, (1 << 18,), zeros(128), zeros(1 << 18), 3)
+    (result,) = lc.check(launch, timeout=2)
+    assert result.verdict == "unknown" and f"of {1 << 18} blocks" in result.message
+    grid = result.details["smaller_grid"]
+    assert grid[0] <= result.details["blocks_proved"] and lc.check(launch.with_grid(grid))
 
 
 def test_the_program_is_left_as_it_was():

@@ -74,7 +74,7 @@ def test_a_suite(run, tmp_path, workers):
         assert f"FAILED test_it.py::test_{name}" in said
     assert "3 proved, 2 refuted, 1 unknown: 6 distinct launches of 2 kernels" in said
     assert "2 tests stopped for want of a kernel's result" in said
-    assert "left out 1 launch." in said and "offset 200 of x" in said
+    assert "left out 1 launch." in said and "x at offset 200" in said
     report = json.loads((tmp_path / "report.json").read_text())
     assert report["summary"] == {"proved": 3, "refuted": 2, "unknown": 1, "error": 0}
     assert [result.fault for result in lc.check(tmp_path / "saved") if not result] == [

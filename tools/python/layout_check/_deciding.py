@@ -1,10 +1,8 @@
 """Decides captured launches."""
 
 import json
-import math
 import pathlib
 import tempfile
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -44,7 +42,7 @@ def settle(launches: Iterable[Launch], decide_one: Callable[[Launch], _D]) -> li
             if attempt not in decisions:
                 decisions[attempt] = decide_one(attempt)
             entry = decisions[attempt].entry
-            if entry["verdict"] != "unknown" or "smaller" in entry:
+            if entry["verdict"] != "unknown" or "blocks_proved" in entry:
                 break
         final[attempt] = decisions[attempt]
     return list(final.values())
@@ -83,19 +81,8 @@ def decide(launch: Launch, timeout: float, jobs: int) -> Decision:
 def _proof(launch: Launch, timeout: float, jobs: int) -> _native.LaunchResult:
     if launch.obstacle:
         raise _native.Undecided(launch.obstacle)
-    share = 0.0
-
-    def note_progress(done: int, total: int) -> None:
-        nonlocal share
-        share = done / total
-
     with tempfile.TemporaryDirectory(prefix="layout-check-") as folder:
-        run = _prepared(launch, pathlib.Path(folder))
-        start = time.monotonic()
-        result = run.safe(False, timeout, jobs, note_progress)
-    if result.verdict == "unknown" and time.monotonic() - start >= timeout:
-        result.add_detail("smaller", _smaller_launch(launch, share))
-    return result
+        return _prepared(launch, pathlib.Path(folder)).preserves(None, timeout, jobs, None)
 
 
 def _prepared(launch: Launch, folder: pathlib.Path) -> _native.Launch:
@@ -119,20 +106,3 @@ def _prepared(launch: Launch, folder: pathlib.Path) -> _native.Launch:
     return _native.prepare_launch(
         code, [], arguments, launch.keys(), launch.grid, None, None, None, "", "", []
     )
-
-
-def _smaller_launch(launch: Launch, share: float) -> str:
-    """One of half the work that was done in time."""
-    numbers = [(name, value) for name, value in launch.arguments if isinstance(value, int)]
-    sizes = [(name, value) for name, value in numbers if "stride" not in name.lower()]
-    largest = sorted(sizes, key=lambda size: -size[1])[:3]
-    now = ", ".join(f"{name}={value}" for name, value in largest if value > 1)
-    work = f"1/{math.ceil(2 / share)} of the work" if share else "less work for each block"
-    advice = f"call it with {work}" + (f" (now {now})" if now else "")
-    # With fewer programs, each program of a persistent kernel has more to do.
-    if not share or "tt.get_num_programs" in launch.kernel.source:
-        return advice
-    grid = list(launch.grid)
-    while math.prod(grid) > max(1, math.prod(launch.grid) * share / 2):
-        grid[grid.index(max(grid))] //= 2
-    return f"launch.with_grid({tuple(grid)}), or {advice}"

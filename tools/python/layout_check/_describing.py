@@ -4,6 +4,7 @@ The prover's buffers are apart, and aligned. So tensors that share a byte become
 buffer, and so does a tensor that is less aligned than an access may need.
 """
 
+import contextlib
 import math
 import numbers
 import re
@@ -11,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ._launches import SPEC_NAMES, Address, Argument, Buffer, Kernel, Launch, is_integer
+from ._launches import SPEC_NAMES, Address, Argument, Buffer, Kernel, Launch, is_integer, is_mask
 from ._native import Undecided
 from ._views import Geometry, View, is_descriptor, read_memory, view_of
 
@@ -67,6 +68,10 @@ def describe(
             except Undecided as why:
                 if decides:
                     lacking.append(f"The values of {group.name} were not recorded: {why}.")
+        elif indices & kernel.uses.deciding:
+            with contextlib.suppress(Undecided):
+                floats = _contents(group, False, unwritten or [])
+                contents = floats if is_mask(geometry.type, floats) else None
         writable = bool(indices & kernel.uses.written)
         if writable and is_integer(geometry.type):
             skipped_writes.append(geometry)

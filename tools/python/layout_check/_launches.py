@@ -1,5 +1,6 @@
 """A launch that was captured: plain data, which holds on to no tensor of the program."""
 
+import array
 import functools
 import hashlib
 import itertools
@@ -14,6 +15,8 @@ from ._native import Error, Undecided
 from ._pointer_uses import PointerUses, pointer_uses
 
 _INTEGER_FORMATS = dict(i8="b", u8="B", i16="h", u16="H", i32="i", u32="I", i64="q", u64="Q")
+# A float's bits as an integer, and the bits of 1.
+_MASK_FORMATS = dict(f16=("H", 0x3C00), bf16=("H", 0x3F80), f32=("I", 0x3F800000))
 
 SPEC_NAMES = frozenset({"tensor", "pointer", "launch", "dict", "float", "run", "preserves"})
 """What a saved spec uses, so that no tensor may be called so."""
@@ -21,6 +24,16 @@ SPEC_NAMES = frozenset({"tensor", "pointer", "launch", "dict", "float", "run", "
 
 def is_integer(type_: str) -> bool:
     return type_ in _INTEGER_FORMATS
+
+
+def is_mask(type_: str, contents: bytes) -> bool:
+    """Whether it holds floats that are all 0 or 1."""
+    format_, one = _MASK_FORMATS.get(type_, ("", 0))
+    return bool(format_) and set(_words(contents, format_)) <= {0, one}
+
+
+def _words(contents: bytes, format_: str) -> Sequence[int]:
+    return array.array(format_, contents)
 
 
 @dataclass(frozen=True)
@@ -66,7 +79,7 @@ class Buffer:
     strides: tuple[int, ...]
     writable: bool
     contents: bytes | None = field(default=None, repr=False)
-    """Its memory before the launch, if it holds integers that the kernel reads."""
+    """Its memory before the launch, if it holds integers or a mask that the kernel reads."""
     keeps_values: bool = False
     """Whether a proof is about `contents`, and not about any values."""
 
@@ -75,7 +88,10 @@ class Buffer:
         """In row-major order, if they are kept."""
         if self.contents is None or not self.keeps_values:
             return None
-        memory = memoryview(self.contents).cast(_INTEGER_FORMATS[self.type])  # type: ignore[call-overload]
+        if is_integer(self.type):
+            memory = _words(self.contents, _INTEGER_FORMATS[self.type])
+        else:
+            memory = [min(bits, 1) for bits in _words(self.contents, _MASK_FORMATS[self.type][0])]
         steps = (
             [index * stride for index in range(size)]
             for size, stride in zip(self.shape, self.strides, strict=True)
@@ -141,7 +157,7 @@ class Launch:
         return replace(self, grid=tuple(grid) if isinstance(grid, Sequence) else (grid,))
 
     def with_all_values(self) -> "Launch":
-        """The launch in which every integer tensor that was recorded keeps its values."""
+        """The launch in which every tensor that was recorded keeps its values."""
         buffers = (replace(each, keeps_values=each.contents is not None) for each in self.buffers)
         return replace(self, buffers=tuple(buffers))
 
@@ -158,7 +174,7 @@ class Launch:
         arguments = _enclosed("dict(", words, ")")
         lines = [buffer.declaration() for buffer in self.buffers]
         lines += [f'run = launch("{self.kernel.code_file}", {arguments}, grid={self.grid})', ""]
-        return "\n".join([*lines, "assert safe(run)", ""])
+        return "\n".join([*lines, "assert preserves(run)", ""])
 
     def keys(self) -> list[str]:
         """The arguments' names, or their numbers where the IR has no names."""

@@ -61,7 +61,7 @@ class Result:
     def __str__(self) -> str:
         lines = [f"{self.file}:{self.line}: {self.verdict}: {self.name}", self._point()]
         lines += self.message.splitlines()
-        shown = ("launch", "values", "smaller")
+        shown = ("launch", "values")
         lines += [f"{key}: {self.details[key]}" for key in shown if key in self.details]
         sites = self.details.get("sites", [])
         lines += dict.fromkeys("{file}:{line}: {instruction}".format(**site) for site in sites)
