@@ -75,7 +75,7 @@ std::optional<Sense> History::missingSense(const Accessor& accessor, Mark mark,
                                      Sense::Ordered) == 0)
     return std::nullopt;
   if (misses(Sense::Ordered)) return Sense::Ordered;
-  if (earlier.ofMbarrier) return std::nullopt;
+  if (earlier.ofMbarrier || earlier.ofAllocation) return std::nullopt;
   if (earlier.touch != Touch::Read && earlier.block != later.block && misses(Sense::Visible))
     return Sense::Visible;
   const Sense proxy = accessor.inShared ? Sense::SharedProxy : Sense::GlobalProxy;

@@ -33,6 +33,7 @@ struct Event {
   bool asyncProxy = false;
   bool ofMbarrier = false;  ///< It touches an mbarrier as such, which needs no proxy fence.
   bool inTensorMemory = false;
+  bool ofAllocation = false;  ///< It writes the address of one, which compilers do not fence.
   program::Scope scope = program::Scope::Device;  ///< of an atomic
   std::uint16_t reduction = 0;                    ///< tells an atomic's operation and type
   std::uint8_t lane = 0;                          ///< the first that runs it

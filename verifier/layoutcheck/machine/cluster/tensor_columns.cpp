@@ -49,7 +49,9 @@ void allocate(const Step& step, const std::vector<Moment>& made) {
   block.allocations.push_back({static_cast<int>(address), columns, step.pc, made});
   step.uniform(0, "an address");
   // Each lane may read it at once.
-  Access access(step, Space::Shared, Touch::Write, Agent::Warp);
+  Event event = step.event(Touch::Write, Agent::Warp);
+  event.ofAllocation = true;
+  Access access(step, Space::Shared, event);
   access.observeAsWarp();
   access.write(0, step.addresses(0, Space::Shared, 0)[0], 4, &address);
 }
