@@ -4,8 +4,9 @@ import random
 
 
 class Generator:
-    def __init__(self, minor, seed):
+    def __init__(self, minor, seed, only=""):
         self.minor = minor
+        self.only = only
         self.random = random.Random(seed)
         self.pick = lambda *choices: self.random.choice(choices)
 
@@ -15,7 +16,8 @@ class Generator:
         kinds += [self.nvmma] + [self.linear] * (self.minor >= 3)
         kinds += [self.shared_linear, self.padded] * (self.minor >= 6)
         kinds += [self.partitioned] * (self.minor >= 8)
-        kind = self.pick(*kinds)
+        kinds += [self.tensor_memory] * (self.minor >= 5)
+        kind = self.pick(*(kind for kind in kinds if self.only in kind.__name__))
         matrix = kind in (self.accumulator, self.operand)
         rank = self.pick(2, 2, 3) if matrix else self.pick(1, 2, 2, 2, 3, 3, 4, 5)
         smallest = self.pick(0, 4, 5)
@@ -215,6 +217,25 @@ class Generator:
         pads = ", ".join(f"{interval}:+{self.power(0, 3)}" for interval in intervals)
         text = self.attribute("padded_shared", offset=bases[:split], block=bases[split:])
         return text.replace("<", f"<[{pads}] ")
+
+    def tensor_memory(self, _):
+        cga, splits = self.bases(self.pick(0, 0, 1, 2, 3), 2)
+        fields = {"CTASplitM": splits[0], "CTASplitN": splits[1]}
+        if self.minor >= 8:
+            fields = {"CGALayout": cga or None}
+        if self.pick(True, False, False):
+            name, self.shape = "tensor_memory_scales_encoding", [self.power(3, 9), self.power(0, 5)]
+            fields["blockRepOrder"] = self.pick("kThenMn", None) if self.minor >= 8 else None
+        else:
+            name, self.shape = "tensor_memory_encoding", [self.power(6, 8), self.power(0, 9)]
+            self.shape = [size * split for size, split in zip(self.shape, splits, strict=True)]
+            fields.update(blockM=self.pick(64, 128), blockN=self.power(0, 8))
+            if self.minor >= 6:
+                fields.update(colStride=self.pick(1, 1, 2, 4), twoCTAs=self.pick(True, None))
+                fields["fp4Padded"] = self.pick(True, None, None) if self.minor >= 8 else None
+            else:
+                fields["unpacked"] = self.pick(True, False)
+        return f"#ttng.{name}<{self.attribute(name, **fields).partition('{')[2][:-2]}>"
 
     def partitioned(self, rank):
         partitions, groups, dim = self.power(1, 2), self.power(0, 2), self.random.randrange(rank)

@@ -64,10 +64,8 @@ class AttributeParser {
   Encoding named(std::string_view name) {
     const std::string_view dialect = name.substr(0, name.find('.'));
     kind_ = name.substr(std::min(name.size(), dialect.size() + 1));
-    if (dialect == "ttng" &&
-        (kind_ == "tensor_memory_encoding" || kind_ == "tensor_memory_scales_encoding")) {
-      return tensorMemory();
-    }
+    if (dialect == "ttng" && kind_ == TensorMemoryEncoding::kName) return tensorMemory();
+    if (dialect == "ttng" && kind_ == TensorMemoryScalesEncoding::kName) return memoryScales();
     const bool ours = dialect == "ttg" || dialect == "triton_gpu";
     for (const Kind& kind : kinds()) {
       if (ours && kind.name == kind_) return body(kind);
@@ -286,12 +284,47 @@ class AttributeParser {
         PartitionedSharedEncoding{partitions, groups, dim, nested(fields, "partitionLayout")});
   }
 
+  BasisList splits(Fields& fields) {
+    if (fields.has("CGALayout")) {
+      for (const char* split : {"CTASplitM", "CTASplitN"}) exclude(fields, "CGALayout", split);
+      return fields.bases("CGALayout");
+    }
+    const std::int64_t m = fields.number("CTASplitM", 1), n = fields.number("CTASplitN", 1);
+    if (!isPowerOfTwo(m) || !isPowerOfTwo(n)) impossible("a CTASplit must be a power of two");
+    return encodings::cgaOfSplits(m, n);
+  }
+
+  // These have no braces around their fields.
   Encoding tensorMemory() {
     scanner_.expect('<');
-    const Fields fields(scanner_, '>', kind_,
-                        "blockM blockN colStride unpacked CTASplitM CTASplitN CGALayout twoCTAs "
-                        "fp4Padded blockRepOrder");
-    return make(TensorMemoryEncoding{kind_ != TensorMemoryEncoding::kName, fields.text()});
+    Fields fields(scanner_, '>', kind_,
+                  "blockM blockN colStride unpacked CTASplitM CTASplitN CGALayout twoCTAs fp4Padded");
+    exclude(fields, "colStride", "unpacked");
+    TensorMemoryEncoding memory{.blockM = fields.number("blockM"),
+                                .blockN = fields.number("blockN"),
+                                .cga = splits(fields),
+                                .twoCtas = fields.flag("twoCTAs", false),
+                                .fp4Padded = fields.flag("fp4Padded", false)};
+    if (fields.has("unpacked")) {
+      memory.unpacked = fields.flag("unpacked");
+    } else {
+      memory.colStride = fields.number("colStride");
+    }
+    fields.finish();
+    return make(std::move(memory));
+  }
+
+  Encoding memoryScales() {
+    scanner_.expect('<');
+    Fields fields(scanner_, '>', kind_, "CTASplitM CTASplitN CGALayout blockRepOrder");
+    TensorMemoryScalesEncoding scales{splits(fields)};
+    scales.kFirst = fields.has("blockRepOrder") && fields.value("blockRepOrder", [&] {
+      if (scanner_.accept("kThenMn")) return true;
+      if (!scanner_.accept("mnThenK")) scanner_.failExpecting("mnThenK or kThenMn");
+      return false;
+    });
+    fields.finish();
+    return make(std::move(scales));
   }
 
   Scanner scanner_;

@@ -21,7 +21,7 @@ class AttributePrinter {
   std::string print(const Encoding& encoding) {
     const std::string body = encoding.visit([&](const auto& own) { return bodyOf(own); });
     const bool old = minor_ <= 2;
-    const char* dialect = encoding.as<TensorMemoryEncoding>() ? "ttng" : old ? "triton_gpu" : "ttg";
+    const char* dialect = encoding.isInTensorMemory() ? "ttng" : old ? "triton_gpu" : "ttg";
     return fmt::format("#{}.{}<{}>", dialect,
                        old && encoding.isShared() ? "shared" : encoding.name(), body);
   }
@@ -235,9 +235,38 @@ class AttributePrinter {
         partitioned.partitions, partitioned.groups, partitioned.dim, print(partitioned.piece));
   }
 
+  std::string memorySplitFields(const BasisList& cga) {
+    if (minor_ >= 8) return cgaFields(cga);
+    const PerDim splits = encodings::spannedShape({&cga}, 2);
+    need(cga == encodings::cgaOfSplits(splits[0], splits[1]), "this arrangement of CTAs");
+    std::string text;
+    for (const int dim : {0, 1}) {
+      if (splits[dim] > 1) text += fmt::format(", CTASplit{} = {}", "MN"[dim], splits[dim]);
+    }
+    return text;
+  }
+
   std::string bodyOf(const TensorMemoryEncoding& memory) {
     need(minor_ >= 3, memory.kName);
-    return memory.fields;
+    // Whether a stride leaves each element a column to itself depends on the element.
+    need(minor_ >= 6 ? memory.unpacked != true : memory.colStride == 1,
+         minor_ >= 6 ? "unpacked" : "colStride");
+    need(minor_ != 5 || memory.unpacked == true || memory.blockN > 1, "a packed blockN of 1");
+    need(minor_ >= 6 || !memory.twoCtas, "twoCTAs");
+    need(minor_ >= 8 || !memory.fp4Padded, "fp4Padded");
+    return fmt::format("blockM = {}, blockN = {}, {}{}{}{}", memory.blockM, memory.blockN,
+                       minor_ >= 6 ? fmt::format("colStride = {}", memory.colStride)
+                                   : fmt::format("unpacked = {}", memory.unpacked == true),
+                       memorySplitFields(memory.cga), memory.twoCtas ? ", twoCTAs = true" : "",
+                       memory.fp4Padded ? ", fp4Padded = true" : "");
+  }
+
+  std::string bodyOf(const TensorMemoryScalesEncoding& scales) {
+    need(minor_ >= 3, scales.kName);
+    need(minor_ >= 8 || !scales.kFirst, "blockRepOrder");
+    const std::string text =
+        memorySplitFields(scales.cga) + (scales.kFirst ? ", blockRepOrder = kThenMn" : "");
+    return text.empty() ? text : text.substr(2);
   }
 
   int minor_;

@@ -3,6 +3,7 @@
 #include <layoutcheck/encodings/detail/layouts.h>
 #include <layoutcheck/encodings/detail/per_dim.h>
 #include <layoutcheck/encodings/detail/validate.h>
+#include <layoutcheck/encodings/placement.h>
 
 #include <fmt/format.h>
 
@@ -20,13 +21,11 @@ void requireTensorShape(std::span<const std::int64_t> shape, std::size_t rank) {
   if (bits > Dim::kMaxBits) throw Error("that is over 2^62 elements");
 }
 
-Layout layOut(const Encoding& encoding, std::span<const std::int64_t> shape,
-              const EncodingContext& context) {
+template <class Make>
+Layout withNamedErrors(const Encoding& encoding, std::span<const std::int64_t> shape, Make make) {
   try {
     requireTensorShape(shape, encoding.rank());
-    return encoding.visit([&](const auto& parameters) {
-      return encodings::layoutOf(parameters, {shape, context});
-    });
+    return make();
   } catch (const UnknownEncoding&) {
     throw;
   } catch (const Error& error) {
@@ -34,6 +33,15 @@ Layout layOut(const Encoding& encoding, std::span<const std::int64_t> shape,
                             shape.empty() ? "a scalar" : encodings::shapeText(shape),
                             error.message()));
   }
+}
+
+Layout layOut(const Encoding& encoding, std::span<const std::int64_t> shape,
+              const EncodingContext& context) {
+  return withNamedErrors(encoding, shape, [&] {
+    return encoding.visit([&](const auto& parameters) {
+      return encodings::layoutOf(parameters, {shape, context});
+    });
+  });
 }
 
 bool hasLayout(const Encoding& encoding, std::span<const std::int64_t> shape,
@@ -55,14 +63,16 @@ std::shared_ptr<const EncodingNode> Encoding::validated(EncodingNode node) {
 std::string_view Encoding::name() const {
   const auto* linear = as<LinearEncoding>();
   if (linear != nullptr && linear->generic) return "generic_linear";
-  const auto* memory = as<TensorMemoryEncoding>();
-  if (memory != nullptr && memory->scales) return "tensor_memory_scales_encoding";
   return visit([](const auto& parameters) { return parameters.kName; });
 }
 
 int Encoding::rank() const { return node_->rank; }
 
-bool Encoding::isDistributed() const { return !isShared() && !as<TensorMemoryEncoding>(); }
+bool Encoding::isDistributed() const { return !isShared() && !isInTensorMemory(); }
+
+bool Encoding::isInTensorMemory() const {
+  return as<TensorMemoryEncoding>() || as<TensorMemoryScalesEncoding>();
+}
 
 bool Encoding::isShared() const {
   return as<SwizzledSharedEncoding>() || as<AmdRotatingSharedEncoding>() ||
@@ -89,6 +99,18 @@ Layout toLayout(const Encoding& encoding, std::span<const std::int64_t> shape,
     rest = rest - samePath;
   }
   return layout;
+}
+
+Layout placementOf(const Encoding& encoding, std::span<const std::int64_t> shape,
+                   const EncodingContext& context) {
+  return withNamedErrors(encoding, shape, [&] {
+    if (const auto* blocks = encoding.as<TensorMemoryEncoding>()) {
+      return encodings::placementOf(*blocks, {shape, context});
+    }
+    const auto* scales = encoding.as<TensorMemoryScalesEncoding>();
+    if (scales == nullptr) throw Error("it is not in tensor memory");
+    return encodings::placementOf(*scales, {shape, context});
+  });
 }
 
 std::optional<PerDim> ownShape(const Encoding& encoding) {

@@ -58,9 +58,10 @@ class Encoding {
   /// "blocked", "dot_op", "swizzled_shared".
   std::string_view name() const;
   int rank() const;
-  /// Whether the tensor is in registers, or in shared memory. Tensor memory is neither.
+  /// Whether the tensor is in registers, in shared memory, or in tensor memory.
   bool isDistributed() const;
   bool isShared() const;
+  bool isInTensorMemory() const;
 
   /// Compares parameters, whichever release spelled them. Unequal encodings can share a layout.
   bool operator==(const Encoding& other) const;
@@ -227,12 +228,27 @@ struct PartitionedSharedEncoding {
   bool operator==(const PartitionedSharedEncoding&) const = default;
 };
 
-/// Blackwell's tensor memory. It is read and printed, but `toLayout` throws UnknownEncoding.
+/// Blackwell's tensor memory, in blocks as tcgen05.mma fills them. Its layout has the inputs `row`,
+/// which is the lane, and `col`, which counts elements.
 struct TensorMemoryEncoding {
   static constexpr std::string_view kName = "tensor_memory_encoding";
-  bool scales = false;
-  std::string fields;  ///< "blockM = 128, blockN = 64, colStride = 1"
+  std::int64_t blockM = 128;  ///< or 64
+  std::int64_t blockN = 128;
+  std::int64_t colStride = 1;  ///< in elements
+  BasisList cga = {};
+  bool twoCtas = false;
+  bool fp4Padded = false;
+  /// Until Triton 3.5, in place of `colStride`: whether each element has a column to itself.
+  std::optional<bool> unpacked = {};
   bool operator==(const TensorMemoryEncoding&) const = default;
+};
+
+/// The scales of a block-scaled product, with a copy in each warp's lanes.
+struct TensorMemoryScalesEncoding {
+  static constexpr std::string_view kName = "tensor_memory_scales_encoding";
+  BasisList cga = {};
+  bool kFirst = false;  ///< blockRepOrder = kThenMn
+  bool operator==(const TensorMemoryScalesEncoding&) const = default;
 };
 
 /// What an encoding's text leaves open.
@@ -253,7 +269,7 @@ struct EncodingContext {
   }
 };
 
-/// From (register, lane, warp, block), or (offset, block), to dim0, dim1, ...
+/// From (register, lane, warp, block), (offset, block) or (row, col, block), to dim0, dim1, ...
 /// Throws Error if the encoding cannot lay out that shape.
 Layout toLayout(const Encoding& encoding, std::span<const std::int64_t> shape,
                 const EncodingContext& context = {});
@@ -276,7 +292,7 @@ struct EncodingNode {
   std::variant<BlockedEncoding, SliceEncoding, LinearEncoding, NvidiaMmaEncoding, AmdMfmaEncoding,
                AmdWmmaEncoding, DotOperandEncoding, SwizzledSharedEncoding,
                AmdRotatingSharedEncoding, NvmmaSharedEncoding, SharedLinearEncoding,
-               PaddedSharedEncoding, PartitionedSharedEncoding, TensorMemoryEncoding>
+               PaddedSharedEncoding, PartitionedSharedEncoding, TensorMemoryEncoding, TensorMemoryScalesEncoding>
       parameters;
   int rank = 0;
 };

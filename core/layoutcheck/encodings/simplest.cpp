@@ -4,6 +4,7 @@
 #include <layoutcheck/encodings/detail/candidates.h>
 #include <layoutcheck/encodings/detail/per_dim.h>
 #include <layoutcheck/encodings/detail/validate.h>
+#include <layoutcheck/encodings/placement.h>
 
 #include <fmt/format.h>
 
@@ -75,6 +76,19 @@ class EncodingSearch {
     return lastResort(SharedLinearEncoding{basesOf(wanted_, kOffset), basesOf(wanted_, kBlock)});
   }
 
+  Encoding inTensorMemory() {
+    // Until Triton 3.7 the bases have no CTAs, but may need a split to be as they are.
+    constexpr std::int64_t kMaxCtas = 16;
+    const auto cga = cgaOf(wanted_);
+    for (std::int64_t ctas = 1; cga && shape_.size() == 2 && ctas <= kMaxCtas; ctas *= 2) {
+      for (std::int64_t alongM = ctas; alongM >= 1; alongM /= 2) {
+        const BasisList tried = ctas == 1 ? *cga : encodings::cgaOfSplits(alongM, ctas / alongM);
+        if (encodings::offerTensorMemory(wanted_, tried, taker())) return *found_;
+      }
+    }
+    throw Error("no Triton encoding of tensor memory has these bases");
+  }
+
  private:
   Offer taker() {
     return [this](const Encoding& candidate) {
@@ -139,7 +153,13 @@ Encoding simplestEncoding(const Layout& layout, const EncodingContext& context) 
     throw Error(fmt::format("a Triton encoding covers its tensor, but nothing here holds {}",
                             toString(layout.unpack(missed))));
   }
-  if (!layout.hasIn(kOffset)) {
+  if (layout.hasIn(kMemoryRow)) {
+    // Until Triton 3.7 there is no `block`.
+    auto inLanes = context.release.minor >= 8
+                       ? withInputs(layout, {kMemoryRow, kMemoryColumn, kBlock})
+                       : withInputs(layout, {kMemoryRow, kMemoryColumn});
+    if (inLanes) return EncodingSearch(std::move(*inLanes), context).inTensorMemory();
+  } else if (!layout.hasIn(kOffset)) {
     if (auto distributed = withInputs(layout, {kRegister, kLane, kWarp, kBlock})) {
       return EncodingSearch(std::move(*distributed), context).inRegisters();
     }
@@ -147,7 +167,8 @@ Encoding simplestEncoding(const Layout& layout, const EncodingContext& context) 
     return EncodingSearch(std::move(*shared), context).inSharedMemory();
   }
   throw Error(
-      "a Triton encoding has the inputs register, lane, warp and block, or offset and block");
+      "a Triton encoding has the inputs register, lane, warp and block; offset and block; or row, col "
+      "and, from 3.8, block");
 }
 
 }  // namespace layoutcheck

@@ -76,9 +76,6 @@ TEST_CASE("what a later release may add is unknown, and not an error") {
     CHECK(refusalOf(text).starts_with("unknown: <encoding>:1:"));
   }
   CHECK(contains(refusalOf(edited(kRows, "warpsPerCTA", "warpsPerCta")), "'warpsPerCTA'"));
-  const Encoding tensorMemory =
-      parseEncoding("#ttng.tensor_memory_encoding<blockM = 128, blockN = 64, colStride = 1>");
-  CHECK_THROWS_AS(toLayout(tensorMemory, {128, 64}), UnknownEncoding);
 }
 
 TEST_CASE("an impossible encoding is an error that says why") {
@@ -92,6 +89,10 @@ TEST_CASE("an impossible encoding is an error that says why") {
       {edited(kRows, ", order = [1, 0]", ""), "lacks the field order"},
       {edited(kRows, "order", "order = [0, 1], order"), "order repeats"},
       {edited(kRows, "}>", ", CGALayout = [[0, 2]]}>"), "never reach [0, 1]"},
+      {"#ttng.tensor_memory_encoding<blockM = 32, blockN = 64, colStride = 1>", "blockM is 32"},
+      {"#ttng.tensor_memory_encoding<blockM = 64, blockN = 64>", "lacks the field colStride"},
+      {"#ttng.tensor_memory_scales_encoding<CTASplitM = 3>", "must be a power of two"},
+      {"#ttng.tensor_memory_scales_encoding<blockRepOrder = k>", "mnThenK or kThenMn"},
       {kRows + " x", "expected nothing more"},
       {"#blocked", "the alias #blocked is not defined"},
       {"#ttg.slice<{dim = 2, parent = " + kRows + "}>", "only 2 dimensions"},

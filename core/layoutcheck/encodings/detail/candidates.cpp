@@ -285,4 +285,20 @@ bool offerSwizzles(const Layout& layout, const BasisList& cga, const EncodingCon
          offerPhases<AmdRotatingSharedEncoding>(layout, cga, offer);
 }
 
+bool offerTensorMemory(const Layout& layout, const BasisList& cga, const Offer& offer) {
+  const auto offerBlocks = [&](std::int64_t m, bool twoCtas) {
+    for (std::int64_t n = std::min<std::int64_t>(layout.shape()[1], 512); n >= 1; n /= 2) {
+      for (const std::int64_t stride : {1, 2, 4}) {
+        if (offer(Encoding(TensorMemoryEncoding{m, n, stride, cga, twoCtas})) == Fit::Exact) {
+          return true;
+        }
+      }
+    }
+    return false;
+  };
+  return offerBlocks(128, false) || offerBlocks(64, false) || offerBlocks(64, true) ||
+         offer(Encoding(TensorMemoryScalesEncoding{cga})) == Fit::Exact ||
+         offer(Encoding(TensorMemoryScalesEncoding{cga, true})) == Fit::Exact;
+}
+
 }  // namespace layoutcheck::encodings

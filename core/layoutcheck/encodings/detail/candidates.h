@@ -19,5 +19,6 @@ bool offerOperands(const Layout& layout, const BasisList& cga, TritonRelease rel
                    const Offer& offer);
 bool offerSwizzles(const Layout& layout, const BasisList& cga, const EncodingContext& context,
                    const Offer& offer);
+bool offerTensorMemory(const Layout& layout, const BasisList& cga, const Offer& offer);
 
 }  // namespace layoutcheck::encodings

@@ -134,17 +134,4 @@ BasisList Fields::bases(std::string_view name, std::optional<BasisList> fallback
   return value(name, [&] { return readList(scanner_, readNumbers); });
 }
 
-std::string Fields::text() const {
-  std::string text;
-  for (const Field& field : fields_) {
-    text += fmt::format("{}{}{}", text.empty() ? "" : ", ", field.name,
-                        field.value.empty() ? "" : " = ");
-    for (Scanner value(field.value, ""); !value.atEnd(); value.accept(value.peek())) {
-      text += value.peek();
-      if (value.peek() == ',') text += ' ';
-    }
-  }
-  return text;
-}
-
 }  // namespace layoutcheck::encodings

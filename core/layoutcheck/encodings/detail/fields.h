@@ -30,8 +30,6 @@ class Fields {
     return result;
   }
 
-  /// "name = value, ...", with plain spacing.
-  std::string text() const;
   void finish() { scanner_.moveTo(end_); }
 
  private:

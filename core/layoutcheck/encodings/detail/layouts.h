@@ -33,6 +33,11 @@ Layout layoutOf(const NvmmaSharedEncoding& nvmma, const Tensor& tensor);
 Layout layoutOf(const SharedLinearEncoding& linear, const Tensor& tensor);
 Layout layoutOf(const PaddedSharedEncoding& padded, const Tensor& tensor);
 Layout layoutOf(const PartitionedSharedEncoding& partitioned, const Tensor& tensor);
+
+// tensor_memory_layouts.cpp
 Layout layoutOf(const TensorMemoryEncoding& memory, const Tensor& tensor);
+Layout layoutOf(const TensorMemoryScalesEncoding& scales, const Tensor& tensor);
+Layout placementOf(const TensorMemoryEncoding& memory, const Tensor& tensor);
+Layout placementOf(const TensorMemoryScalesEncoding& scales, const Tensor& tensor);
 
 }  // namespace layoutcheck::encodings

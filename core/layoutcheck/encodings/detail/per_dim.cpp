@@ -74,6 +74,10 @@ BasisList basesOf(const Layout& layout, Name in) {
   return bases;
 }
 
+BasisList cgaOfSplits(std::int64_t alongM, std::int64_t alongN) {
+  return cgaFromSplit({alongM, alongN}, {alongM, alongN}, {0, 1});
+}
+
 bool allOnes(const PerDim& numbers) {
   return std::all_of(numbers.begin(), numbers.end(), [](std::int64_t n) { return n == 1; });
 }

@@ -25,6 +25,8 @@ std::size_t rankOfBases(BasisLists lists, std::size_t fallback = 0);
 PerDim spannedShape(BasisLists lists, std::size_t rank);
 
 BasisList basesOf(const Layout& layout, Name in);
+/// From the CTASplitM and CTASplitN of tensor memory, until Triton 3.7.
+BasisList cgaOfSplits(std::int64_t alongM, std::int64_t alongN);
 bool allOnes(const PerDim& numbers);
 
 /// Among the bases that are not zero. Triton 3.7 refuses the last, and later releases both.

@@ -226,8 +226,4 @@ Layout layoutOf(const PartitionedSharedEncoding& partitioned, const Tensor& tens
          Layout::zeros(partitioned.groups / groups, kOffset, axis);
 }
 
-Layout layoutOf(const TensorMemoryEncoding& /*memory*/, const Tensor& /*tensor*/) {
-  throw UnknownEncoding("layouts in tensor memory are not modelled");
-}
-
 }  // namespace layoutcheck::encodings

@@ -283,7 +283,18 @@ std::size_t checkedRank(PartitionedSharedEncoding& partitioned) {
   return piece.rank();
 }
 
-std::size_t checkedRank(TensorMemoryEncoding& /*opaque*/) { return 2; }
+std::size_t checkedRank(TensorMemoryEncoding& memory) {
+  requireOneOf("blockM", memory.blockM, {64, 128});
+  requirePowerOfTwo("blockN", memory.blockN);
+  if (memory.blockN > 512) throw Error(fmt::format("blockN is {}, over 512", memory.blockN));
+  requireOneOf("colStride", memory.colStride, {1, 2, 4});
+  if (memory.colStride != 1 && (memory.fp4Padded || memory.unpacked)) {
+    throw Error(fmt::format("{} needs colStride = 1", memory.fp4Padded ? "fp4Padded" : "unpacked"));
+  }
+  return 2;
+}
+
+std::size_t checkedRank(TensorMemoryScalesEncoding& /*scales*/) { return 2; }
 
 }  // namespace
 
