@@ -11,6 +11,7 @@ Shape allocatedShape(const Type& memory) {
 }
 
 Layout bufferLayout(const Type& memory) {
+  demand(!memory.isInTensorMemory(), "the op needs shared memory, not {}", memory.brief());
   Shape shape = allocatedShape(memory);
   for (std::int64_t& size : shape) size = static_cast<std::int64_t>(std::bit_ceil(Word(size)));
   const std::int64_t missing = std::ssize(shape) - std::ssize(memory.layout->outs());
@@ -80,6 +81,16 @@ void requireBarrier(const TypedOp& op, const Type& memory) {
     demand(column == 0 || column == next, "the CTAs must have their barriers in their own order");
     if (column != 0) next *= 2;
   }
+}
+
+void requireOwnBarriers(const TypedOp& op, const Type& barrier, bool pairsMayShare) {
+  requireBarrier(op, barrier);
+  if (!barrier.layout) return;
+  const std::span<const Word> owners = barrier.layout->columns(kBlock);
+  const std::size_t first = pairsMayShare && !owners.empty() ? 1 : 0;
+  op.requireUnless(std::ranges::count(owners.subspan(first), Word{0}) == 0, TritonReleases::upTo(7),
+                   pairsMayShare ? "each pair of CTAs needs a barrier of its own"
+                                 : "each CTA needs a barrier of its own");
 }
 
 }  // namespace layoutcheck::ttgir

@@ -23,5 +23,7 @@ std::int64_t sizeInOneCta(const Type& type, std::size_t axis);
 
 /// An mbarrier.
 void requireBarrier(const TypedOp& op, const Type& memory);
+/// The hardware signals the barrier in each CTA that it serves, or in the first of a pair.
+void requireOwnBarriers(const TypedOp& op, const Type& barrier, bool pairsMayShare);
 
 }  // namespace layoutcheck::ttgir

@@ -157,6 +157,11 @@ void checkPartitions(TypedOp& op) {
   requireCaptures(op, op.operands.empty() ? op.values.of(parentOf(op).operands) : op.operands, 0);
 }
 
+/// The groups see the values around them, and the first gives the results.
+void checkWarpGroups(TypedOp& op) {
+  if (!op.results.empty()) requireEnds(op, 0, "yield");
+}
+
 /// A wait hands on what it has waited for.
 void checkWait(TypedOp& op) {
   if (!op.op.results.empty()) requirePassed(op.operands, op.results, "operand", "result");
@@ -167,19 +172,20 @@ constexpr Obligation kControlFlowOps[] = {
     {"scf.while", checkWhile, 0, kAnyAttribute},
     {"scf.if index_switch execute_region", checkChoice, 0, kAnyAttribute},
     {"ttg.mask", checkChoice, 1, kAnyAttribute, Spelling::ResultsOnly},
-    {"scf.yield ttg.warp_yield ttg.mask.return", checkYield, 0, kAnyAttribute},
+    {"scf.yield ttg.warp_yield ttg.mask.return nvws.warp_group.yield", checkYield, 0, kAnyAttribute},
     {"scf.condition", checkCondition, 1, kAnyAttribute},
     {"cf.br cond_br", checkBranch, 0, kAnyAttribute},
     {"tt.func func.func", checkFunction, 0, kAnyAttribute},
     {"tt.return func.return", checkReturn, 0, kAnyAttribute},
     {"tt.call func.call", checkCall, 0, kAnyAttribute},
     {"ttg.warp_specialize", checkWarpSpecialize, 0, kAnyAttribute},
+    {"nvws.warp_group", checkWarpGroups, 0, kAnyAttribute},
     {"ttg.warp_specialize.partitions", checkPartitions, 0, kAnyAttribute},
     {"ttng.warp_group_dot_wait dot_wait", checkWait, 1, kAnyAttribute, Spelling::FirstTypes},
 };
 
 }  // namespace
 
-OpFamily controlFlowOps() { return {.obligations = kControlFlowOps, .shared = false}; }
+OpFamily controlFlowOps() { return {.obligations = kControlFlowOps, .shared = false, .takesTensorMemory = true}; }
 
 }  // namespace layoutcheck::ttgir

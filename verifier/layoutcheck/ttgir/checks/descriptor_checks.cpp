@@ -1,5 +1,4 @@
-// Copies through a tensor descriptor, and the barriers that they signal. The copy engine, NVIDIA's
-// TMA or AMD's TDM, lays a block out as the descriptor says, whatever the buffer's type claims.
+// Copies through a tensor descriptor. The copy engine, NVIDIA's TMA or AMD's TDM, lays a block out as the descriptor says, whatever the buffer's type claims.
 #include <fmt/format.h>
 #include <layoutcheck/transforms/shape_ops.h>
 #include <layoutcheck/ttgir/checks/buffer_layout.h>
@@ -128,17 +127,6 @@ void requireTmaLayout(const TypedOp& op, const Type* block, const Type& memory) 
          "the descriptor and the buffer have different encodings");
 }
 
-/// The hardware signals the barrier in each CTA that it serves, or in the first of a pair.
-void requireOwnBarriers(const TypedOp& op, const Type& barrier, bool pairsMayShare) {
-  requireBarrier(op, barrier);
-  if (!barrier.layout) return;
-  const std::span<const Word> owners = barrier.layout->columns(kBlock);
-  const std::size_t first = pairsMayShare && !owners.empty() ? 1 : 0;
-  op.requireUnless(std::ranges::count(owners.subspan(first), Word{0}) == 0, TritonReleases::upTo(7),
-                   pairsMayShare ? "each pair of CTAs needs a barrier of its own"
-                                 : "each CTA needs a barrier of its own");
-}
-
 /// The generic form has a load's barrier before its destination.
 const Type& tmaBuffer(const TypedOp& op, bool load) {
   if (!load) return op.memory();
@@ -189,6 +177,21 @@ void checkTmaRows(TypedOp& op) {
   }
 }
 
+/// A load of a partition, before it has a barrier and its indices have their layout.
+void checkPendingTmaLoad(TypedOp& op) {
+  const Type& block = op.operand(Type::Kind::Descriptor, 0);
+  const Type& buffer = op.memory();
+  if (op.op.name.ends_with("gather")) {
+    requireRows(block, op.tensor(), buffer);
+    demand(block.shape[0] == 1, "the descriptor's block must be one row, not {}", block.shape[0]);
+  } else {
+    requireBlock(block, buffer);
+    requireCoordinates(op, block, 0);
+  }
+  requireMutable(op, buffer);
+  requireTmaLayout(op, &block, buffer);
+}
+
 /// A descriptor has room for one interval and one amount of padding.
 void requireTdmPadding(const TypedOp& op, const Type& memory) {
   const std::span<const Padding> paddings = paddingOf(*memory.encoding);
@@ -207,26 +210,55 @@ void requireTdmPadding(const TypedOp& op, const Type& memory) {
          "a gather pads each row by itself, so the interval must divide {}", memory.shape.back());
 }
 
+/// TDM has no pitch in shared memory, so a view must be one run of its allocation.
+void requireOneRun(const Type& memory) {
+  const Shape allocated = allocatedShape(memory);
+  bool inner = false;
+  for (std::size_t axis = 0; axis < allocated.size(); ++axis) {
+    demand(!inner || memory.shape[axis] == allocated[axis],
+           "TDM fills one run of memory, but a view of {} has gaps in an allocation of {}",
+           shapeText(memory.shape), shapeText(allocated));
+    inner = inner || memory.shape[axis] > 1;
+  }
+}
+
+/// What one instruction fills: the buffer, or each piece of a partitioned one.
+Layout pieceOf(const Type& memory) {
+  const auto* partitioned = memory.encoding->as<PartitionedSharedEncoding>();
+  if (!partitioned) return *memory.layout;
+  Shape shape = memory.layout->shape();
+  shape[partitioned->dim] /= partitioned->partitions * partitioned->groups;
+  return toLayout(partitioned->piece, ownShape(partitioned->piece).value_or(shape), memory.context);
+}
+
 /// TDM writes rows one after another, with the descriptor's padding.
 void requireTdmLayout(const TypedOp& op, const Type& block, const Type& memory) {
   demand(memory.layout.has_value(), "the buffer has no encoding");
   demand(memory.bits >= 8, "TDM copies elements of whole bytes, not {}", memory.element);
-  if (memory.encoding->as<PartitionedSharedEncoding>()) {
-    throw Undecided{"TDM copies to partitioned memory are not modelled"};
-  }
-  if (!isRowMajor(*memory.layout)) {
-    const auto* swizzled = memory.encoding->as<SwizzledSharedEncoding>();
-    demand(!swizzled || swizzled->maxPhase == 1, "TDM does not swizzle");
-    demand(swizzled || memory.encoding->as<PaddedSharedEncoding>(), "TDM cannot fill {} memory",
-           memory.encoding->name());
-    throw Undecided{"TDM copies that are not row-major are not modelled"};
-  }
+  const auto* partitioned = memory.encoding->as<PartitionedSharedEncoding>();
+  const Encoding& encoding = partitioned ? partitioned->piece : *memory.encoding;
+  const auto* swizzled = encoding.as<SwizzledSharedEncoding>();
+  demand(!swizzled || swizzled->maxPhase == 1, "TDM does not swizzle");
+  demand(swizzled || encoding.as<PaddedSharedEncoding>(), "TDM cannot fill {} memory",
+         encoding.name());
+  demand(isRowMajor(pieceOf(memory)), "TDM lays a block out row by row, but the buffer is not so");
+  demand(!partitioned || op.op.name.ends_with("to_local"), "TDM only loads into partitioned memory");
+  requireOneRun(memory);
   requireTdmPadding(op, memory);
-  demand(!block.encoding ||
-             std::ranges::equal(paddingOf(*block.encoding), paddingOf(*memory.encoding)),
+  if (!block.encoding) return;
+  demand(std::ranges::equal(paddingOf(*block.encoding), paddingOf(*memory.encoding)),
          "the descriptor and the buffer have different padding");
-  demand(!block.layout || isRowMajor(*block.layout),
+  const bool inPieces = partitioned || block.encoding->as<PartitionedSharedEncoding>();
+  demand(inPieces ? block.encoding == memory.encoding : !block.layout || isRowMajor(*block.layout),
          "the descriptor's encoding is not the buffer's");
+}
+
+/// With a mask, one instruction makes the whole copy, and a warp writes within one piece.
+void requireWarpsForPieces(const Type& memory, std::int64_t mask) {
+  const auto* partitioned = memory.encoding->as<PartitionedSharedEncoding>();
+  const std::int64_t pieces = partitioned ? partitioned->partitions * partitioned->groups : 1;
+  demand(std::popcount(static_cast<std::uint32_t>(mask)) >= pieces,
+         "the mask {:#x} has fewer warps than the buffer's {} pieces", mask, pieces);
 }
 
 /// The warps that share a copy, as a mask. Each finds its part from some bits of its index, so they
@@ -245,9 +277,6 @@ void requireWarpSet(const TypedOp& op, std::int64_t mask) {
 }
 
 void checkTdmCopy(TypedOp& op) {
-  if (const Token* warps = op.op.attribute("warp_used_hint")) {
-    requireWarpSet(op, integerOf(op.module, *warps));
-  }
   const Type& block = op.operand(Type::Kind::Descriptor, 0);
   const Type& buffer = op.memory(0);
   const bool byRows = op.op.name.ends_with("gather") || op.op.name.ends_with("scatter");
@@ -258,6 +287,10 @@ void checkTdmCopy(TypedOp& op) {
     requireBlock(block, buffer);
   }
   requireTdmLayout(op, block, buffer);
+  if (const Token* warps = op.op.attribute("warp_used_hint")) {
+    requireWarpSet(op, integerOf(op.module, *warps));
+    requireWarpsForPieces(buffer, integerOf(op.module, *warps));
+  }
   if (byRows) requireIndicesOfOwnRows(op.tensor(), buffer);
   if (op.op.name.ends_with("gather") || op.op.name.ends_with("to_local"))
     requireMutable(op, buffer);
@@ -278,6 +311,7 @@ void checkFusedTdmCopy(TypedOp& op) {
     demand(blocks[i]->shape.size() == blocks[0]->shape.size(), "the blocks must have one rank");
     demand((taken & warps[i]) == 0, "copy {} needs warps of its own", i);
     requireWarpSet(op, warps[i]);
+    requireWarpsForPieces(op.memory(i), warps[i]);
     taken |= warps[i];
   }
 }
@@ -299,24 +333,15 @@ void checkMovedDescriptor(TypedOp& op) {
 
 /// These only name a descriptor, whose encoding must fit it.
 void checkDescriptorUse(TypedOp& op) {
-  op.operand(Type::Kind::Descriptor, 0);
-  if (std::ranges::any_of(op.results, &Type::hasEncoding)) {
-    throw Undecided{"the layout of this result is not modelled"};
+  const Type& block = op.operand(Type::Kind::Descriptor, 0);
+  // A prefetch may tell the offset of each run of bytes that it asks for.
+  for (const Type* offsets : op.resultsOf(Type::Kind::Tensor)) {
+    constexpr std::int64_t kPrefetchBits = 2048;
+    demand(!block.shape.empty() && block.bits > 0, "a prefetch needs a block of numbers");
+    Shape runs = block.shape;
+    runs.back() = (runs.back() - 1) / std::max<std::int64_t>(kPrefetchBits / block.bits, 1) + 1;
+    requireShape(*offsets, runs, "with an offset for each 256 bytes, the result");
   }
-}
-
-/// Any further buffers are only kept alive.
-void checkBarrierOp(TypedOp& op) { requireBarrier(op, op.memory()); }
-
-void checkCommit(TypedOp& op) { requireOwnBarriers(op, op.memory(), false); }
-
-/// Cluster launch control gives each CTA the same answer of 16 bytes.
-void checkLaunchControl(TypedOp& op) {
-  const Type& answer = op.memory();
-  demand(answer.element == "i64" && answer.shape == Shape{2} && answer.layout &&
-             sizeInOneCta(answer, 0) == 2,
-         "each CTA needs two i64 for the answer, not {}", answer.brief());
-  if (op.op.name.ends_with("try_cancel")) requireOwnBarriers(op, op.memory(1), false);
 }
 
 constexpr std::string_view kCopyAttributes =
@@ -339,16 +364,12 @@ constexpr Obligation kDescriptorOps[] = {
      checkTdmCopy, 2, kCopyAttributes, Spelling::Destination},
     {"amdg.async_tdm_fused_copy_global_to_local", checkFusedTdmCopy, 4,
      "into cache warp_used_hints", Spelling::Destination},
-    {"ttng.clc_try_cancel clc_load_result", checkLaunchControl, 1, "multicast"},
+    {"nvws.descriptor_load descriptor_gather", checkPendingTmaLoad, 2,
+     "txCount cache cacheModifier cachePolicy evict evictionPolicy"},
     {"tt.make_tensor_descriptor", checkNewDescriptor, 1, kAnyAttribute, Spelling::Descriptor},
     {"tt.reinterpret_tensor_descriptor ttng.reinterpret_tensor_descriptor", checkNewDescriptor, 1},
     {"amdg.update_tensor_descriptor", checkMovedDescriptor, 1, kAnyAttribute, Spelling::FirstTypes},
     {"ttng.tensor_desc_to_tma_ptr amdg.tdm_prefetch", checkDescriptorUse, 1, kAnyAttribute},
-    {"ttng.tc_gen5_commit", checkCommit, 1, kAnyAttribute},
-    {"ttng.init_barrier inval_barrier barrier_expect wait_barrier arrive_barrier "
-     "async_copy_mbarrier_arrive amdg.init_barrier wait_barrier arrive_barrier "
-     "async_copy_mbarrier_arrive",
-     checkBarrierOp, 1, kAnyAttribute},
 };
 
 }  // namespace

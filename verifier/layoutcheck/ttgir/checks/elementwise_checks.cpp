@@ -214,6 +214,6 @@ constexpr Obligation kElementwiseOps[] = {
 
 }  // namespace
 
-OpFamily elementwiseOps() { return {.obligations = kElementwiseOps, .shared = false}; }
+OpFamily elementwiseOps() { return {.obligations = kElementwiseOps, .shared = false, .takesTensorMemory = true}; }
 
 }  // namespace layoutcheck::ttgir

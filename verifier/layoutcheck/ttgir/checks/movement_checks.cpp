@@ -100,11 +100,6 @@ void checkLocalAlloc(TypedOp& op) {
   }
 }
 
-void checkLocalDealloc(TypedOp& op) {
-  op.expectCounts(1, 0);
-  demand(op.memory().state != Type::State::Plain, "the descriptor has no encoding");
-}
-
 void checkLocalLoad(TypedOp& op) {
   op.expectCounts(2, 1);
   checkSharedAccess(op, op.result(), op.memory(), false);
@@ -237,7 +232,6 @@ void checkAsyncCopy(TypedOp& op) {
 constexpr Obligation kMovementOps[] = {
     {"ttg.convert_layout gluon.set_auto_layout", checkConvertLayout, 1, "force_warp_shuffle"},
     {"ttg.local_alloc", checkLocalAlloc, 0, "alignment"},
-    {"ttg.local_dealloc", checkLocalDealloc, 1},
     {"ttg.local_load", checkLocalLoad, 1, "token"},
     {"ttg.local_store", checkLocalStore, 2, "", Spelling::Destination},
     {"ttng.async_shared_store", checkRemoteStore, 3, "", Spelling::Destination},

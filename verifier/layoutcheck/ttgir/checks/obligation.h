@@ -15,6 +15,7 @@ struct TypedOp;
 enum class Spelling : std::uint8_t {
   Arrow,        ///< `: operands -> results`. Without results, operands may stand on both sides.
   AnyOrder,     ///< The same, but the types are not in the order of the operands.
+  SecondIsToken,  ///< As Arrow, but a token that it does not spell may follow the first result.
   Destination,  ///< `: source -> destination`. The result is a token.
   FirstTypes,   ///< The results are like the first operands.
   LastTypes,    ///< The results are like the last operands.
@@ -45,6 +46,8 @@ struct OpFamily {
   /// Whether its checks look at nothing but an op's types, attributes and context, and cost enough
   /// for like ops to share a finding.
   bool shared = true;
+  /// Whether its checks tell tensor memory from shared memory, or need not.
+  bool takesTensorMemory = false;
 };
 
 OpFamily controlFlowOps();
@@ -59,10 +62,15 @@ OpFamily movementOps();
 OpFamily viewOps();
 OpFamily dynamicViewOps();
 OpFamily descriptorOps();
+OpFamily barrierOps();
+OpFamily tensorAccessOps();
+OpFamily tensorViewOps();
+OpFamily tensorDotOps();
 
 struct KnownOp {
   const Obligation* obligation;
   bool shared;
+  bool takesTensorMemory;
 };
 
 /// By the name that any release gives it. Null for an op that we do not know.

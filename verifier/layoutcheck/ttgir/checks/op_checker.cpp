@@ -83,6 +83,13 @@ void requireKnownAttributes(const Operation& op, const Obligation& obligation) {
   }
 }
 
+void requireNoTensorMemory(const TypedOp& typed) {
+  for (const Types* types : {&typed.operands, &typed.results}) {
+    demand(std::ranges::none_of(*types, &Type::isInTensorMemory), "{} does not reach tensor memory",
+           typed.op.name);
+  }
+}
+
 std::shared_ptr<const Finding> share(Finding finding) {
   static const auto kPlainProof = std::make_shared<const Finding>();
   const bool plain = finding.verdict == Verdict::Proved && finding.message.empty() &&
@@ -90,10 +97,12 @@ std::shared_ptr<const Finding> share(Finding finding) {
   return plain ? kPlainProof : std::make_shared<const Finding>(std::move(finding));
 }
 
-std::shared_ptr<const Finding> decide(TypedOp& typed, const Obligation& obligation) {
+std::shared_ptr<const Finding> decide(TypedOp& typed, const KnownOp& known) {
+  const Obligation& obligation = *known.obligation;
   try {
     const Result result = judge([&] {
       typed.checkFit();
+      if (!known.takesTensorMemory) requireNoTensorMemory(typed);
       requireKnownAttributes(typed.op, obligation);
       obligation.check(typed);
     });
@@ -146,10 +155,10 @@ std::shared_ptr<const Finding> OpChecker::check(const Operation& op, const Conte
   std::shared_ptr<const Finding> finding;
   if (known->shared && op.regions.empty()) {
     std::shared_ptr<const Finding>& kept = findings_[keyOf(typed)];
-    if (!kept) kept = decide(typed, obligation);
+    if (!kept) kept = decide(typed, *known);
     finding = kept;
   } else {
-    finding = decide(typed, obligation);
+    finding = decide(typed, *known);
   }
   return finding->verdict == Verdict::Proved && hasNothingToProve(typed) ? nullptr : finding;
 }
@@ -162,13 +171,8 @@ std::shared_ptr<const Finding> OpChecker::checkUnknown(const Operation& op) {
     types.append(values_->of(module_->entryOf(region).arguments));
   }
   if (std::ranges::none_of(types, &Type::hasEncoding)) return nullptr;
-  const bool tensorMemory = std::ranges::any_of(types, [](const Type* type) {
-    return type->encoding && type->encoding->as<TensorMemoryEncoding>();
-  });
   return share({.verdict = Verdict::Unknown,
-                .message = tensorMemory
-                               ? "layouts in tensor memory are not modelled"
-                               : fmt::format("{} is not known, and has a layout", op.name)});
+                .message = fmt::format("{} is not known, and has a layout", op.name)});
 }
 
 }  // namespace layoutcheck::ttgir

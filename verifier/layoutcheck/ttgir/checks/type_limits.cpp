@@ -77,6 +77,10 @@ void checkEncoding(const TypedOp& op, const Encoding& encoding) {
   });
   if (const auto* linear = encoding.as<LinearEncoding>()) checkLinear(op, *linear);
   if (const auto* wmma = encoding.as<AmdWmmaEncoding>()) checkWmma(op, *wmma);
+  if (const auto* blocks = encoding.as<TensorMemoryEncoding>(); blocks && blocks->twoCtas) {
+    op.requireUnless(!blocks->cga.empty() && blocks->cga[0] == PerDim{1, 0}, TritonReleases::upTo(7),
+                     "with twoCTAs, the first basis of CGALayout must be [1, 0]");
+  }
 }
 
 }  // namespace

@@ -24,6 +24,14 @@ void forEachType(const TypedOp& typed, Visit visit) {
   for (const Type* type : typed.results) visit(*type);
 }
 
+Types thoseOfKind(const Types& types, Type::Kind kind) {
+  Types found;
+  for (const Type* type : types) {
+    if (type->kind == kind) found.push_back(type);
+  }
+  return found;
+}
+
 /// The first register, lane, warp or CTA at which two layouts of one shape hold other elements.
 void refuteOtherBases(const Layout& one, const Layout& other, std::string_view oneIs,
                       std::string_view otherIs) {
@@ -55,13 +63,8 @@ void TypedOp::expectCounts(std::size_t mostOperands, std::size_t resultCount) co
   }
 }
 
-Types TypedOp::operandsOf(Type::Kind kind) const {
-  Types found;
-  for (const Type* type : operands) {
-    if (type->kind == kind) found.push_back(type);
-  }
-  return found;
-}
+Types TypedOp::operandsOf(Type::Kind kind) const { return thoseOfKind(operands, kind); }
+Types TypedOp::resultsOf(Type::Kind kind) const { return thoseOfKind(results, kind); }
 
 const Type& TypedOp::operand(Type::Kind kind, std::size_t index) const {
   for (const Type* type : operands) {
@@ -156,6 +159,9 @@ void TypedOp::checkFit() const {
     // Shared memory has no threads, only CTAs.
     for (std::size_t level = type.isTensor() ? 0 : 2; level < counts.size(); ++level) {
       const std::int64_t count = type.layout->inSize(kLevels[level]);
+      // Until Triton 3.7, tensor memory's encodings leave out the CTAs that hold copies.
+      const bool fewer = counts[level] == 0 || count < counts[level];
+      if (type.isInTensorMemory() && fewer && releaseIsIn(TritonReleases::upTo(7))) continue;
       if (counts[level] == 0) counts[level] = count;
       if (count == counts[level]) continue;
       refute(fmt::format("{}: it has {} {}, but the op runs on {}", type.brief(), count,

@@ -30,6 +30,7 @@ struct TypedOp {
   void expectCounts(std::size_t mostOperands, std::size_t resultCount) const;
   /// The operands of one kind, in order. Picking by kind is the same in all forms and releases.
   Types operandsOf(Type::Kind kind) const;
+  Types resultsOf(Type::Kind kind) const;
   /// The operand with this index among those of its kind.
   const Type& tensor(std::size_t index = 0) const { return operand(Type::Kind::Tensor, index); }
   const Type& memory(std::size_t index = 0) const { return operand(Type::Kind::Memory, index); }

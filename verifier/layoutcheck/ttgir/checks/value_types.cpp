@@ -61,6 +61,12 @@ void ValueTypes::typeResults(const Operation& op) {
 const Type& ValueTypes::resultOf(const Operation& op, Spelling spelling, std::size_t index,
                                  std::size_t count) const {
   if (op.generic || spelling == Spelling::AnyOrder) spelling = Spelling::Arrow;
+  if (spelling == Spelling::SecondIsToken) {
+    const bool hasToken = count > op.outputs.size();
+    if (hasToken && index == 1) return Type::someScalar();
+    if (hasToken && index > 1) --index;
+    spelling = Spelling::Arrow;
+  }
   const bool afterArrow =
       spelling == Spelling::Arrow || (spelling == Spelling::ResultsOnly && !op.outputs.empty());
   const std::vector<Token>& types = afterArrow ? op.outputs : op.inputs;
@@ -164,6 +170,9 @@ void ValueTypes::matchByKind(const Operation& op, Spelling spelling, Types& type
 
 Types ValueTypes::resultsOf(const Operation& op, Spelling spelling) const {
   if (isFunction(op)) return {};
+  if (spelling == Spelling::SecondIsToken && op.results.size() != op.outputs.size() + 1) {
+    spelling = Spelling::Arrow;
+  }
   if (!op.generic && spelling != Spelling::Arrow && spelling != Spelling::AnyOrder) {
     const bool unnamed =
         op.results.empty() && !op.inputs.empty() && spelling != Spelling::Destination;

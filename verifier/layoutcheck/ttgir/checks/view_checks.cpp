@@ -6,8 +6,10 @@
 #include <layoutcheck/transforms/tiles.h>
 #include <layoutcheck/ttgir/checks/buffer_layout.h>
 #include <layoutcheck/ttgir/checks/shape_checks.h>
+#include <layoutcheck/ttgir/checks/tensor_buffer.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace layoutcheck::ttgir {
 namespace {
@@ -74,7 +76,7 @@ void checkIndex(TypedOp& op) {
   requireSlicesInTurn(source, view);
   op.requireUnless(view.allocation.size() == view.shape.size(), TritonReleases::upTo(5),
                    "a buffer that is picked by its index is an allocation of its own");
-  op.requireUnless(isWhole(view), {}, "only whole buffers can be picked by their index");
+  op.requireUnless(isWhole(view), TritonReleases::from(9), "only whole buffers can be picked by their index");
   op.requireUnless(source.allocation == source.shape, TritonReleases::from(9),
                    "a view cannot be indexed");
 }
@@ -98,6 +100,8 @@ void checkSubview(TypedOp& op) {
   demand(
       isWhole(view) || std::equal(allocated.rbegin(), allocated.rend(), source.allocation.rbegin()),
       "the view's allocation is not its source's");
+  demand(!source.isInTensorMemory() || std::equal(sizes.end() - 2, sizes.end(), source.shape.end() - 2),
+         "only whole buffers of tensor memory can be picked by their offsets");
   if (source.encoding == view.encoding) return;
   demand(view.shape.size() < rank, "the view has another encoding than its source");
   requireSlicesInTurn(source, view);
@@ -180,17 +184,46 @@ void checkReshapedView(TypedOp& op) {
   requirePlacement(layoutOrRefute(reshape(bufferLayout(source), view.shape)), source, view);
 }
 
-/// What one CTA holds of the view, padding included.
-double bitsTakenBy(const Type& memory) {
+/// What one CTA holds of the view's allocation, padding included, if that has this shape.
+double bitsTakenBy(const Type& memory, const Shape& shape) {
   const std::size_t rank = std::min(memory.shape.size(), memory.layout->outs().size());
   const std::int64_t last = memory.layout->inSize(kOffset) - 1;
   double elements = static_cast<double>(paddedOffset(paddingOf(*memory.encoding), last)) + 1;
   // The layout's first axis is rounded up to a power of two.
   elements /= static_cast<double>(memory.layout->outs()[0].size());
   for (std::size_t axis = 0; axis + rank <= memory.shape.size(); ++axis) {
-    elements *= static_cast<double>(allocatedShape(memory)[axis]);
+    elements *= static_cast<double>(shape[axis]);
   }
   return elements * memory.bits;
+}
+
+/// The allocation's shape, but with only the view's own buffers.
+Shape spannedShape(const Type& memory) {
+  Shape shape = allocatedShape(memory);
+  const std::int64_t buffers = std::ssize(shape) - std::ssize(memory.layout->outs());
+  if (buffers > 0) shape[0] = memory.shape[0];
+  return shape;
+}
+
+/// The bits from the view's start that are all its own.
+double bitsInFirstRun(const Type& memory) {
+  if (spannedShape(memory) == memory.shape) return bitsTakenBy(memory, memory.shape);
+  demand(paddingOf(*memory.encoding).empty(), "a part of a padded buffer cannot be reinterpreted");
+  const Layout buffer = bufferLayout(memory);
+  const auto inView = [&](Word column) {
+    return std::ranges::equal(buffer.unpack(column), memory.shape, std::less());
+  };
+  demand(std::ranges::all_of(buffer.columns(kBlock), inView),
+         "a part that only some CTAs hold cannot be reinterpreted");
+  const std::span<const Word> offsets = buffer.columns(kOffset);
+  return std::ldexp(memory.bits,
+                    static_cast<int>(std::ranges::find_if_not(offsets, inView) - offsets.begin()));
+}
+
+std::string overrunInSharedMemory(const Type& source, const Type& view) {
+  const double taken = bitsTakenBy(view, spannedShape(view)), owned = bitsInFirstRun(source);
+  if (taken <= owned) return "";
+  return fmt::format("the view takes {} bytes, but its source only {}", taken / 8, owned / 8);
 }
 
 std::vector<Padding> paddingInBits(const Type& memory) {
@@ -205,18 +238,20 @@ std::vector<Padding> paddingInBits(const Type& memory) {
 void checkReinterpretation(TypedOp& op) {
   const Type& source = op.memory();
   const Type& view = viewOf(op);
-  if (!isWhole(source) || !isWhole(view) || source.bits == 0 || view.bits == 0) {
-    throw Undecided{"the bytes that a part of a buffer takes are not modelled"};
-  }
+  if (source.bits == 0 || view.bits == 0) throw Undecided{"an element's width is not known"};
+  op.requireUnless(spannedShape(view) == view.shape, TritonReleases::upTo(7),
+                   "a reinterpreted buffer is no part of a larger one");
   op.requireUnless(source.isMutable == view.isMutable, TritonReleases::upTo(7),
                    "a reinterpreted buffer is as mutable as its source");
   op.requireUnless(paddingInBits(source) == paddingInBits(view), TritonReleases::upTo(7),
                    "a reinterpreted buffer has its source's padding");
-  if (bitsTakenBy(view) <= bitsTakenBy(source)) return;
-  const std::string overrun = fmt::format("the view takes {} bytes, but its source only {}",
-                                          bitsTakenBy(view) / 8, bitsTakenBy(source) / 8);
+  const std::string overrun = source.isInTensorMemory() || view.isInTensorMemory()
+                                  ? overrunInTensorMemory(source, view)
+                                  : overrunInSharedMemory(source, view);
+  if (overrun.empty()) return;
   const Index definer = op.module.values[op.op.operands[0]].op;
-  if (definer != kNoIndex && op.module.ops[definer].name.ends_with("local_alloc")) refute(overrun);
+  if (definer != kNoIndex && op.module.ops[definer].name.ends_with("_alloc")) refute(overrun);
+  op.requireUnless(false, TritonReleases::upTo(7), overrun);
   throw Undecided{overrun + ", and what lies behind the source is not known"};
 }
 
@@ -237,6 +272,6 @@ constexpr Obligation kDynamicViewOps[] = {
 OpFamily viewOps() { return {kViewOps}; }
 
 /// These look at the ops that define their operands.
-OpFamily dynamicViewOps() { return {.obligations = kDynamicViewOps, .shared = false}; }
+OpFamily dynamicViewOps() { return {.obligations = kDynamicViewOps, .shared = false, .takesTensorMemory = true}; }
 
 }  // namespace layoutcheck::ttgir

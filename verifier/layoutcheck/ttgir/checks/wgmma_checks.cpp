@@ -1,7 +1,7 @@
 // Hopper's product of a warp group, which reads B, and perhaps A, straight from shared memory.
 #include <fmt/format.h>
 #include <layoutcheck/ttgir/checks/buffer_layout.h>
-#include <layoutcheck/ttgir/checks/factors.h>
+#include <layoutcheck/ttgir/checks/matrix_addressing.h>
 
 namespace layoutcheck::ttgir {
 namespace {
@@ -9,89 +9,13 @@ namespace {
 constexpr int kWarpGroupRows = 64;
 constexpr int kLeastColumns = 8;
 constexpr int kMostColumns = 256;
-constexpr int kAtomRows = 8;
-/// A row of an atom without a swizzle.
-constexpr int kCoreRowBytes = 16;
-
-/// A matrix descriptor names a swizzled atom of eight rows, and one stride between atoms along each
-/// axis. So the buffer must begin with that atom, all else must step over whole atoms, and the
-/// steps that one instruction takes must be even.
-class Addressing {
- public:
-  Addressing(const Type& memory, const Shape& tile)
-      : memory_(memory),
-        buffer_(bufferLayout(memory)),
-        offsets_(buffer_.columns(kOffset)),
-        tile_(tile) {}
-
-  bool fits(int swizzleBytes, std::size_t contiguous) const {
-    const std::int64_t width = std::max(swizzleBytes, kCoreRowBytes) * 8 / memory_.bits;
-    const std::size_t strided = 1 - contiguous;
-    const Shape shape = buffer_.shape();
-    if (shape[contiguous] < width || shape[strided] < kAtomRows) return false;
-    const Layout atom = toLayout(
-        Encoding(NvmmaSharedEncoding{.swizzleBytes = swizzleBytes, .elementBits = memory_.bits}),
-        {kAtomRows, width});
-    for (int bit = 0; bit < atom.inBits(kOffset); ++bit) {
-      const Coordinates cell = atom.basis(kOffset, bit);
-      if (offsetOf(strided, cell[0], cell[1]) != Word{1} << bit) return false;
-    }
-    const Word atomSize = kAtomRows * width;
-    return stepsEvenly(strided, kAtomRows, atomSize) && stepsEvenly(contiguous, width, atomSize);
-  }
-
- private:
-  /// Nothing for an element of another CTA.
-  std::optional<Word> offsetOf(std::size_t axis, std::int64_t along, std::int64_t across) const {
-    return offsets_.solve(
-        buffer_.pack(axis == 0 ? Coordinates{along, across} : Coordinates{across, along}));
-  }
-
-  bool stepsEvenly(std::size_t axis, std::int64_t first, Word atomSize) const {
-    for (std::int64_t step = first; step < memory_.shape[axis]; step *= 2) {
-      const std::optional<Word> offset = offsetOf(axis, step, 0);
-      if (offset && *offset % atomSize != 0) return false;
-      if (step < tile_[axis] &&
-          (!offset || *offset != *offsetOf(axis, first, 0) * (step / first))) {
-        return false;
-      }
-    }
-    return true;
-  }
-
-  const Type& memory_;
-  Layout buffer_;
-  LinearSolver offsets_;
-  const Shape& tile_;
-};
-
-void requireAddressable(const Factor& factor, const Shape& tile) {
-  const Addressing addressing(factor.type, tile);
-  for (const int swizzleBytes : {0, 32, 64, 128}) {
-    if (addressing.fits(swizzleBytes, factor.kAxis())) return;
-    if (!addressing.fits(swizzleBytes, factor.ownAxis())) continue;
-    demand(factor.type.bits == 16,
-           "wgmma transposes only 16-bit elements, so {} must have K contiguous", factor.name());
-    return;
-  }
-  refute(fmt::format(
-      "no matrix descriptor can address {}: it is not made of evenly spaced atoms of 8 rows",
-      factor.name()));
-}
 
 void checkSharedFactor(const Factor& factor, const Shape& tile, const Type& result) {
-  const Type& type = factor.type;
-  const auto* nvmma = type.encoding->as<NvmmaSharedEncoding>();
-  if (!type.isMemory() || (!nvmma && !type.encoding->as<SharedLinearEncoding>())) {
-    refute(fmt::format("wgmma reads {} from nvmma_shared or shared_linear memory, not {}",
-                       factor.name(), type.encoding->name()));
-  }
-  if (nvmma && !nvmma->leadingOffset && nvmma->elementBits != type.bits) {
-    refute(fmt::format("{} is swizzled for {}-bit elements, but holds {}", factor.name(),
-                       nvmma->elementBits, type.element));
-  }
+  const bool kMajor = requireAddressable(factor, tile, "wgmma");
+  demand(!isFp4Padded(factor.type), "wgmma reads {} without fp4Padded", factor.name());
+  demand(kMajor || factor.type.bits == 16,
+         "wgmma transposes only 16-bit elements, so {} must have K contiguous", factor.name());
   checkWarpsHaveTheirPart(factor, result);
-  requireAddressable(factor, tile);
 }
 
 void checkRegisterFactor(const Type& a, const Type& result) {

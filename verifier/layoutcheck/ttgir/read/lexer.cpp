@@ -155,6 +155,11 @@ TokenKind Lexer::scan() {
     scanBrackets();
     return TokenKind::Type;
   }
+  // So does an aref: <[!ttg.memdesc<...>]>.
+  if (c == '<' && after == '[' && at(offset_ + 2) == '!') {
+    scanBrackets();
+    return TokenKind::Type;
+  }
   if (kPunctuation.find(c) != std::string_view::npos) {
     ++offset_;
     return TokenKind::Punct;

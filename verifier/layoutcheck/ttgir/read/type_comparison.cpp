@@ -42,6 +42,7 @@ std::string_view kindName(Type::Kind kind) {
     case Type::Kind::Tensor: return "a tensor";
     case Type::Kind::Memory: return "a memory descriptor";
     case Type::Kind::Descriptor: return "a tensor descriptor";
+    case Type::Kind::Ring: return "an aref";
     case Type::Kind::Other: return "a scalar";
     case Type::Kind::Untold: break;
   }

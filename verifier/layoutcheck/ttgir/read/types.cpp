@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <layoutcheck/encodings/attribute.h>
+#include <layoutcheck/encodings/placement.h>
 #include <layoutcheck/transforms/transformed.h>
 #include <layoutcheck/ttgir/read/op_text.h>
 #include <layoutcheck/ttgir/read/types.h>
@@ -69,17 +70,37 @@ Type::Kind kindOf(std::string_view text) {
   if (isTensorType(text)) return Type::Kind::Tensor;
   const std::string_view name = text.substr(0, text.find('<'));
   if (name == "!tt.tensordesc" || name == kIm2col) return Type::Kind::Descriptor;
+  if (name == "!nvws.aref") return Type::Kind::Ring;
   const bool memory = name.empty() || name.ends_with(".memdesc");
   return memory ? Type::Kind::Memory : Type::Kind::Other;
 }
 
 Layout tensorLayout(const Type& type) {
   if (type.encoding->isShared()) throw Error("a tensor in registers cannot have a shared encoding");
+  if (!type.encoding->isDistributed()) throw Error("only a descriptor can be in tensor memory");
   if (type.encoding->rank() != static_cast<int>(type.shape.size())) {
     throw Error(fmt::format("the encoding has rank {}, but the tensor is {}", type.encoding->rank(),
                             shapeText(type.shape)));
   }
   return toLayout(*type.encoding, type.shape, type.context);
+}
+
+Layout placementInLanes(const Type& type, const Shape& shape) {
+  constexpr int kColumnBits = 32;
+  const auto* blocks = type.encoding->as<TensorMemoryEncoding>();
+  const std::size_t mostAxes = blocks ? 3 : 2;
+  if (type.shape.size() < 2 || type.allocation.size() > mostAxes) {
+    throw Error(blocks ? "tensor memory holds a matrix, or a row of them" : "scales are one matrix");
+  }
+  if (!std::ranges::all_of(std::span(type.shape).last(2), isPowerOfTwo)) {
+    throw Error("the sizes of a matrix in tensor memory are powers of two");
+  }
+  if (!blocks && type.bits != 8) throw Error("a scale in tensor memory has 8 bits");
+  if (blocks && (type.bits < 8 || !isPowerOfTwo(type.bits) || type.bits * blocks->colStride > kColumnBits)) {
+    throw Error(fmt::format("a column of 32 bits has no room for {} with a stride of {}", type.element,
+                            blocks->colStride));
+  }
+  return placementOf(*type.encoding, shape, type.context);
 }
 
 Layout memoryLayout(const Type& type, const Shape& allocation) {
@@ -95,6 +116,7 @@ Layout memoryLayout(const Type& type, const Shape& allocation) {
                             shapeText(allocation)));
   }
   Shape shape(allocation.end() - rank, allocation.end());
+  if (type.encoding->isInTensorMemory()) return placementInLanes(type, shape);
   // The first axis may count a pipeline's buffers, of which there can be three.
   if (rank > 0 && rank == allocation.size() && shape[0] > 0 && shape[0] >> Dim::kMaxBits == 0) {
     shape[0] = static_cast<std::int64_t>(std::bit_ceil(Word(shape[0])));
@@ -120,7 +142,9 @@ void fillMemory(Type& type, std::span<const std::string_view> parameters) {
       type.allocation = takeShape(parameter);
     } else if (parameter.ends_with(".tensor_memory")) {
       if (type.encoding->isShared()) throw Error("a shared encoding needs shared memory");
-    } else if (!parameter.ends_with(".shared_memory")) {
+    } else if (parameter.ends_with(".shared_memory")) {
+      if (type.encoding->isInTensorMemory()) throw Error("this encoding needs tensor memory");
+    } else {
       throw UnknownEncoding(fmt::format("'{}' is not known in a memdesc", parameter));
     }
   }
@@ -134,6 +158,15 @@ void fillDescriptor(Type& type) {
 
 void fillType(Type& type, std::string_view text) {
   std::vector<std::string_view> parameters = parametersOf(text);
+  if (type.kind == Type::Kind::Ring) {
+    const std::string_view list = parameters.front();
+    if (!list.starts_with('[') || !list.ends_with(']')) throw Error("an aref lists its buffers");
+    const std::string bracketed = fmt::format("<{}>", list.substr(1, list.size() - 2));
+    for (const std::string_view buffer : parametersOf(bracketed)) type.buffers.emplace_back(buffer);
+    type.encodingText = list;
+    type.state = Type::State::Known;
+    return;
+  }
   // Until Triton 3.6 a descriptor has its block as a tensor.
   if (type.kind == Type::Kind::Descriptor && kindOf(parameters.front()) == Type::Kind::Tensor) {
     parameters = parametersOf(parameters.front());
@@ -224,9 +257,10 @@ const Type& TypeTable::of(const Token& token) {
   const Type*& known = bySpelling_[token.text];
   if (!known) {
     const std::string text = module_->aliases.expand(token);
-    // Without its name, a type that begins with a size is a memdesc, and any other a pointer.
-    const bool pointer = text.size() > 1 && text[0] == '<' && !isDigit(text[1]);
-    known = &named(pointer ? "!tt.ptr" + text : text);
+    // Without its name, a type that begins with a size is a memdesc, one that begins with a list an
+    // aref, and any other a pointer.
+    const bool nameless = text.size() > 1 && text[0] == '<' && !isDigit(text[1]);
+    known = &named(!nameless ? text : (text[1] == '[' ? "!nvws.aref" : "!tt.ptr") + text);
   }
   return *known;
 }

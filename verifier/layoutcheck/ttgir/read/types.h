@@ -14,6 +14,7 @@ struct Type {
     Tensor,
     Memory,      ///< A memdesc.
     Descriptor,  ///< A tensordesc, with the shape and encoding of its block.
+    Ring,        ///< An aref: buffers whose stages partitions take in turn.
     Other,
     Untold,  ///< Of a value whose definition is missing or not understood.
   };
@@ -35,12 +36,13 @@ struct Type {
   bool isMutable = false;
   bool im2col = false;  ///< A tensordesc whose block is pixels by channels.
   std::optional<Encoding> encoding;
-  /// A memdesc's covers the last axes of its whole allocation.
+  /// A memdesc's covers the last axes of its whole allocation. In tensor memory, see placement.h.
   std::optional<Layout> layout;
   EncodingContext context;  ///< What `layout` was made with.
   std::string problem;      ///< For the last three states.
   std::string text;         ///< With its aliases written out.
   std::string encodingText;
+  std::vector<std::string> buffers;  ///< The types in a ring.
 
   /// Each may be any type, any without an encoding, or any scalar.
   static const Type& untold();
@@ -49,6 +51,7 @@ struct Type {
 
   bool isTensor() const { return kind == Kind::Tensor; }
   bool isMemory() const { return kind == Kind::Memory; }
+  bool isInTensorMemory() const { return layout && encoding->isInTensorMemory(); }
   bool isUntold() const { return kind == Kind::Untold; }
   bool isScalar() const { return kind == Kind::Other && state == State::Plain; }
   bool hasEncoding() const { return state != State::Plain && !isUntold(); }

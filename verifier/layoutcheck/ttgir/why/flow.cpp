@@ -71,6 +71,11 @@ class FlowTracer {
     for (std::size_t i = 0; i < op.results.size(); ++i) {
       FlowNode& node = flow_.nodes[op.results[i]];
       node.op = index;
+      // A load from tensor memory does not spell the token that follows its first result.
+      if (op.name == "ttng.tmem_load" && types.size() + 1 == op.results.size() && !types.empty()) {
+        if (i != 1) setType(node, types[i == 0 ? 0 : i - 1].text);
+        continue;
+      }
       if (types.size() == op.results.size()) setType(node, types[i].text);
       for (auto type = types.rbegin(); types.size() != op.results.size() && type != types.rend();
            ++type) {
@@ -105,7 +110,7 @@ class FlowTracer {
     }
     if (isFunction(op)) return anchorAll(entryArguments(op, 0), index);
     if (isNamed(name, {"scf.if", "scf.execute_region", "scf.index_switch", "ttg.mask",
-                       "ttg.warp_specialize", "tt.print", "tt.assert"})) {
+                       "ttg.warp_specialize", "nvws.warp_group", "tt.print", "tt.assert"})) {
       return;
     }
     connectAnchor(index);
