@@ -21,9 +21,10 @@ RELEASE = ".".join(triton.__version__.split(".")[:2])
 ALIAS_DEFINITION = re.compile(r"^(#(?!loc)\w+) = (#\w+\.\w+<.*)$", re.MULTILINE)
 ALIAS_USE = re.compile(r"(?<= )#(?!loc|smem)\w+[,>}]")
 SHAPED_TYPE = re.compile(r"(?<=<)(?:\d+x)+(?:!tt\.ptr<\w+>|\w+), #\w+[,>]")
+BASIS = re.compile(r"(?:(?<=\[)|(?<=\], ))\[[\d, ]+\]")
 FIELD_VALUE = re.compile(r"\b\d+\b|\btrue\b|\bfalse\b")
 LAYOUT_ATTRIBUTE = re.compile(
-    r'(?:\baxis|\border|num-warps"|num-ctas"|threads-per-warp") = (?:array<i32: [\d, ]+|\d+)'
+    r'(?:\baxis|\border|\boffset|\bN|\bdim|num-warps"|num-ctas"|threads-per-warp") = (?:array<i32: [\d, ]+|\d+)'
 )
 
 
@@ -88,6 +89,15 @@ class Mutator:
         found = self.pick(re.compile(r"(?<=\[)\d+(, \d+)+"), 0, self.body)
         return Mutant(*found.span(), found[0], ", ".join(reversed(found[0].split(", "))))
 
+    def swap_bases(self) -> Mutant:
+        definition = self.random.choice(self.definitions)
+        bases = list(BASIS.finditer(self.text, *definition.span(2)))
+        if len(bases) < 2:
+            return self.change_field()
+        one, other = sorted(self.random.sample(bases, 2), key=re.Match.start)
+        between = self.text[one.end() : other.start()]
+        return Mutant(one.start(), other.end(), one[0] + between + other[0], other[0] + between + one[0])
+
     def change_attribute(self) -> Mutant:
         return self.other_value(self.pick(FIELD_VALUE, *self.pick(LAYOUT_ATTRIBUTE).span()))
 
@@ -100,7 +110,7 @@ class Mutator:
         )
 
     def mutants(self, tries: int) -> Iterator[Mutant]:
-        kinds = [self.swap_alias, self.swap_alias_of_type, self.change_field]
+        kinds = [self.swap_alias, self.swap_alias_of_type, self.change_field, self.swap_bases]
         kinds += [*kinds, self.reverse_field, self.change_attribute, self.change_size]
         tried = {self.text}
         for _ in range(tries):
@@ -121,6 +131,7 @@ def main() -> int:
     parser.add_argument("dumps", nargs="+", type=Path)
     parser.add_argument("--tries", type=int, default=40, help="mutants of each dump")
     parser.add_argument("--seed", default="")
+    parser.add_argument("--lower", action="store_true", help="ask Triton's lowering too")
     arguments = parser.parse_args()
     judged = missed = 0
     for path in arguments.dumps:
@@ -128,11 +139,11 @@ def main() -> int:
         # Only a dump that passes can show that a change was noticed.
         if not ALIAS_DEFINITION.search(text) or not passes(arguments.binary, text):
             continue
-        if reason := objection(text):
+        if reason := objection(text, arguments.lower):
             print(f"{path} is left out, since Triton {RELEASE} rejects it: {reason}")
             continue
         for mutant in Mutator(text, path.name + arguments.seed).mutants(arguments.tries):
-            if not (reason := objection(mutant.of(text))):
+            if not (reason := objection(mutant.of(text), arguments.lower)):
                 continue
             judged += 1
             if passes(arguments.binary, mutant.of(text)):

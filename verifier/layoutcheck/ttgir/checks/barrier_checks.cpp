@@ -8,9 +8,17 @@
 namespace layoutcheck::ttgir {
 namespace {
 
+void requirePlain(const TypedOp& op, const Type& memory) {
+  const auto* swizzled = memory.encoding ? memory.encoding->as<SwizzledSharedEncoding>() : nullptr;
+  const bool plain = !swizzled || (swizzled->vec | swizzled->perPhase | swizzled->maxPhase) == 1;
+  op.requireUnless(plain && allocatedShape(memory) == memory.shape, TritonReleases::upTo(8),
+                   "a barrier, or an answer, is a whole buffer without a swizzle");
+}
+
 /// Any further buffers are only kept alive.
 void checkBarrierOp(TypedOp& op) {
   requireBarrier(op, op.memory());
+  if (op.op.name == "ttng.init_barrier") requirePlain(op, op.memory());
   // Both are masks of the bits of a CTA's index.
   for (const char* name : {"fromCTA", "multicastCTA"}) {
     const Token* mask = op.op.attribute(name);
@@ -39,6 +47,7 @@ void requireAnswer(const Type& answer) {
 
 void checkLaunchControl(TypedOp& op) {
   requireAnswer(op.memory());
+  requirePlain(op, op.memory());
   if (op.op.name == "ttng.clc_try_cancel") requireOwnBarriers(op, op.memory(1), false);
 }
 

@@ -112,7 +112,9 @@ void requireTmaLayout(const TypedOp& op, const Type* block, const Type& memory) 
     op.requireUnless(false, TritonReleases::upTo(6), "TMA needs an nvmma_shared buffer");
     return;
   }
-  demand(!buffer->transposed, "TMA does not transpose, but the buffer's encoding does");
+  const bool oneAxis = memory.layout->outs().size() == 1;
+  demand(oneAxis || !buffer->transposed, "TMA does not transpose, but the buffer's encoding does");
+  op.requireUnless(!buffer->transposed, TritonReleases::upTo(6), "TMA's buffer is not transposed");
   demand(buffer->leadingOffset || buffer->swizzleBytes == 0 || buffer->elementBits == memory.bits,
          "the buffer is swizzled for {}-bit elements, but holds {}", buffer->elementBits,
          memory.element);
@@ -122,7 +124,7 @@ void requireTmaLayout(const TypedOp& op, const Type* block, const Type& memory) 
   demand(written->swizzleBytes == buffer->swizzleBytes,
          "the descriptor swizzles {} bytes, but the buffer {}", written->swizzleBytes,
          buffer->swizzleBytes);
-  demand(!written->transposed && written->elementBits == buffer->elementBits &&
+  demand(written->transposed == buffer->transposed && written->elementBits == buffer->elementBits &&
              written->fp4Padded == buffer->fp4Padded,
          "the descriptor and the buffer have different encodings");
 }

@@ -40,7 +40,7 @@ void requireInCatalog(const Target& target, const PerDim& shape, const Type& res
                                         : bitWidth(entry.aType) == operandBits &&
                                               isFloat(entry.dType) != result.isInteger();
     // Triton makes 64x4 and 4x64 of sixteen blocks of 4x4, with any K.
-    const bool tile = shape[0] != shape[1] ? entry.m == 4 && entry.n == 4
+    const bool tile = shape[0] == 4 || shape[1] == 4 ? entry.m == 4 && entry.n == 4
                                            : entry.m == shape[0] && entry.blocks == 1 &&
                                                  (shape.size() < 3 || entry.k == shape[2]);
     return entry.multiplies() && !entry.sparse && types && tile;
@@ -56,19 +56,15 @@ void checkAmd(const Context& context, const Type& result, int operandBits) {
   const auto* wmma = result.encoding->as<AmdWmmaEncoding>();
   demand(architecture.starts_with(mfma ? "gfx9" : "gfx1"), "{} has no {}", architecture,
          mfma ? "MFMA" : "WMMA");
-  const bool gfx1250 = architecture.starts_with("gfx125");
-  if (!context.target && !gfx1250) {
+  if (!context.target) {
     throw Undecided{fmt::format("the instructions of {} are not in the catalog", architecture)};
   }
   if (mfma) return requireInCatalog(*context.target, mfma->instrShape, result, operandBits);
   // The generations of WMMA place their operands differently.
-  const int version = gfx1250 ? 3 : context.target->version - 2;
+  const int version = context.target->version - 2;
   demand(wmma->version == version, "{} has version {} of WMMA, not {}", architecture, version,
          wmma->version);
-  if (!gfx1250) return requireInCatalog(*context.target, wmma->instrShape, result, operandBits);
-  const std::int64_t k = wmma->instrShape[2];
-  const bool fits = operandBits <= 8 ? k >= 64 : k == (operandBits == 16 ? 32 : 4);
-  demand(fits, "{} has no WMMA with K = {} for these operands", architecture, k);
+  requireInCatalog(*context.target, wmma->instrShape, result, operandBits);
 }
 
 }  // namespace

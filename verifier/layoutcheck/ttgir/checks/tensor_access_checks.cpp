@@ -223,8 +223,7 @@ void checkReducingLoad(TypedOp& op, const Type& values, std::optional<TensorShap
 void checkTensorLoad(TypedOp& op) {
   const TensorBuffer memory(op.memory(), "the source");
   const Type& values = op.result();
-  op.requireUnless(memory.type().encoding->as<TensorMemoryEncoding>() != nullptr,
-                   TritonReleases::from(9), "scales cannot be loaded from tensor memory");
+  op.requireUnless(memory.type().encoding->as<TensorMemoryEncoding>() != nullptr, {}, "scales cannot be loaded from tensor memory");
   checkReducingLoad(op, values, checkTensorAccess(op, values, memory, false));
 }
 

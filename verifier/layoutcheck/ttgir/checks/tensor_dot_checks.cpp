@@ -53,6 +53,7 @@ class TensorProduct {
   void check() {
     const Target target = tensorMemoryTarget(op_.context);
     demand(!b_.type.isInTensorMemory(), "tcgen05.mma reads B from shared memory");
+    requireOneDepth();
     checkProductShapes(a_.unpacked(a_.type.shape), b_.unpacked(b_.type.shape), sums_.type());
     requireMutable(op_, sums_.type());
     const std::int64_t group = scaled_ ? checkScaleShapes() : kElementsPerScale;
@@ -82,6 +83,13 @@ class TensorProduct {
   }
 
   std::int64_t depth() const { return a_.unpacked(a_.type.shape)[1]; }
+  void requireOneDepth() const {
+    const std::int64_t ofB = b_.unpacked(b_.type.shape)[0];
+    const bool across = a_.perElement(0) == 2 || b_.perElement(1) == 2;
+    demand(depth() == ofB, "K is {} in A, but {} in B{}", depth(), ofB,
+           across ? ": two e2m1 share a byte along the contiguous axis, which here is not K" : "");
+  }
+
   const Type& scalesOf(int side) const { return op_.memory(3 + side); }
 
   /// The elements that share a scale. Until they are copied, scales may have the shape of chunks.
@@ -141,6 +149,7 @@ class TensorProduct {
     product.dType = *sum;
     product.scaled = scaled_;
     if (scaled_ && scalesOf(0).element != "i8") product.scaleType = ElementType::UE4M3;
+    const CatalogEntry asked = product;
     try {
       wanted = decodeInstructionDescriptor(opcode, encodeInstructionDescriptor(wanted));
     } catch (const Error& error) {
@@ -148,13 +157,17 @@ class TensorProduct {
                          typeName(a_.format), typeName(b_.format), product.m, product.n,
                          sums_.type().element, error.message()));
     }
+    demand(product.aType == asked.aType && product.bType == asked.bType &&
+               (isFloat(a_.format) || sum == ElementType::I32),
+           "no tcgen05.mma multiplies {} by {} into {}", typeName(a_.format), typeName(b_.format),
+           sums_.type().element);
     op_.requireUnless(!scaled_ || blocks->blockM == kTensorLanes, {},
                       "a product with scales needs blockM = 128");
     if (const auto doubt = whyUnsettled(wanted)) throw Undecided{*doubt};
     product_ = wanted.product;
     demand(depth() >= product_.k, "the instruction reads {} along K, but A has only {}", product_.k,
            depth());
-    op_.requireUnless(blocks->twoCtas == (ctas_ == 2), TritonReleases::upTo(5),
+    op_.requireUnless(blocks->twoCtas == (ctas_ == 2) || scaled_, TritonReleases::upTo(5),
                       "the accumulator has twoCTAs just if the op has two_ctas");
     demand(op_.context.pairedCtas.value_or(ctas_ == 2) == (ctas_ == 2),
            "all products of a module are by pairs of CTAs, or none is");
@@ -268,6 +281,8 @@ class TensorProduct {
                       {}, "A and the accumulator cannot both have blocks in lane 16");
     op_.requireUnless(blocks->twoCtas == (ctas_ == 2) || scaled_, TritonReleases::upTo(6),
                       "A has twoCTAs just if the op has two_ctas");
+    op_.requireUnless(!scaled_ || a_.type.isInteger() == (a_.format == ElementType::E2M1),
+                      TritonReleases::upTo(7), "in tensor memory, only an A of e2m1 is held as i8");
   }
 
   void checkScales(int side, std::int64_t groups) const {
@@ -291,7 +306,7 @@ class TensorProduct {
     demand(once ? scales.share(0) >= lines : scales.share(0) == sums_.share(side),
            "{} must have {} rows, not {}", role, sums_.shape()[side], given.shape[0]);
     demand(once || lines >= 2 * kTensorLanesPerWarp,
-           "an instruction's scales start at an even column, but {} lines take only one", lines);
+           "each instruction's scales must start at an even column, which takes blocks of 64 or more, not of {}", lines);
     for (int line = 1; line < lines; line *= 2) {
       const TensorAddress wanted = asAddress(side == 0 ? scalePlaceOfA(product_, line, 0)
                                                        : scalePlaceOfB(product_, line, 0));

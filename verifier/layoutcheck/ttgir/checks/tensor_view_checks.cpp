@@ -118,7 +118,7 @@ void checkTensorCopy(TypedOp& op) {
   requireCopyable(op, op.memory(0), destination);
   if (op.operands.size() > 2) requireBarrier(op, op.memory(2));
   if (destination.type().encoding->as<TensorMemoryEncoding>()) {
-    op.requireUnless(destination.type().bits == kColumnBits, TritonReleases::from(9),
+    op.requireUnless(destination.type().bits == kColumnBits, {},
                      "only 32-bit elements and scales are copied into tensor memory");
   }
 }
@@ -162,10 +162,14 @@ void requireCopyable(const TypedOp& op, const Type& source, const TensorBuffer& 
   columns.resize(std::max<std::size_t>(columns.size(), floorLog2(tile[1])), Coordinates(2));
   for (std::size_t i = 0; i < columns.size(); ++i) addStep(1, columns[i], tile[1] >> i > 1);
   demand(matrix.isAddressable(tile, 1),
-         "no matrix descriptor can address the source: in the order of {}'s lanes and columns, it "
+         "no matrix descriptor can address the source: in the order that {} must lie, it "
          "is not made of evenly spaced atoms of 8 rows",
          destination.role());
   const auto* nvmma = source.encoding->as<NvmmaSharedEncoding>();
+  const auto* linear = source.encoding->as<SharedLinearEncoding>();
+  demand(!linear || linear->alignment >= tensorShapeBytes(shape),
+         "a matrix descriptor counts in 16 bytes, but the source is aligned only to {}",
+         linear ? linear->alignment : 0);
   op.requireUnless(!nvmma || (nvmma->swizzleBytes == 0) == scales, {},
                    "an nvmma_shared source is swizzled unless it holds scales");
 }

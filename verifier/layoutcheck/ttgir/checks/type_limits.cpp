@@ -89,6 +89,12 @@ void checkTritonLimits(const TypedOp& op, const Type& type) {
   if (!type.layout) return;
   checkEncoding(op, *type.encoding);
   if (!type.isMemory()) return checkShrinking(op, *type.encoding, type.shape);
+  if (const auto* blocks = type.encoding->as<TensorMemoryEncoding>()) {
+    const auto splitsRows = [](const PerDim& basis) { return basis[0] != 0; };
+    op.requireUnless(
+        type.shape.end()[-2] >= blocks->blockM << std::ranges::count_if(blocks->cga, splitsRows), {},
+        "a view of tensor memory has whole blocks of rows");
+  }
   // Until Triton 3.6 nvmma_shared need not print its rank.
   op.requireUnless(std::ssize(type.shape) <= type.encoding->rank() + 1,
                    TritonReleases::upTo(type.encoding->as<NvmmaSharedEncoding>() ? 6 : 5),

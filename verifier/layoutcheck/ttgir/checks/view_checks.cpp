@@ -76,7 +76,7 @@ void checkIndex(TypedOp& op) {
   requireSlicesInTurn(source, view);
   op.requireUnless(view.allocation.size() == view.shape.size(), TritonReleases::upTo(5),
                    "a buffer that is picked by its index is an allocation of its own");
-  op.requireUnless(isWhole(view), TritonReleases::from(9), "only whole buffers can be picked by their index");
+  op.requireUnless(isWhole(view), {}, "only whole buffers can be picked by their index");
   op.requireUnless(source.allocation == source.shape, TritonReleases::from(9),
                    "a view cannot be indexed");
 }
@@ -245,13 +245,20 @@ void checkReinterpretation(TypedOp& op) {
                    "a reinterpreted buffer is as mutable as its source");
   op.requireUnless(paddingInBits(source) == paddingInBits(view), TritonReleases::upTo(7),
                    "a reinterpreted buffer has its source's padding");
-  const std::string overrun = source.isInTensorMemory() || view.isInTensorMemory()
-                                  ? overrunInTensorMemory(source, view)
-                                  : overrunInSharedMemory(source, view);
-  if (overrun.empty()) return;
+  const auto overrunOf = source.isInTensorMemory() || view.isInTensorMemory()
+                             ? overrunInTensorMemory
+                             : overrunInSharedMemory;
+  const std::string overrun = overrunOf(source, view);
+  if (overrun.empty()) {
+    if (op.writers != TritonReleases::only(8)) return;
+    demand(isWhole(source) && overrunOf(view, source).empty(),
+           "in Triton 3.8, a reinterpreted buffer is all of its source's allocation");
+    return;
+  }
   const Index definer = op.module.values[op.op.operands[0]].op;
-  if (definer != kNoIndex && op.module.ops[definer].name.ends_with("_alloc")) refute(overrun);
-  op.requireUnless(false, TritonReleases::upTo(7), overrun);
+  // Until Triton 3.7 a view may reach into the rest of its source's allocation.
+  const bool allocated = definer != kNoIndex && op.module.ops[definer].name.ends_with("_alloc");
+  if (allocated || (op.writers & TritonReleases::upTo(7)).empty()) refute(overrun);
   throw Undecided{overrun + ", and what lies behind the source is not known"};
 }
 
