@@ -96,7 +96,9 @@ class Mutator:
             return self.change_field()
         one, other = sorted(self.random.sample(bases, 2), key=re.Match.start)
         between = self.text[one.end() : other.start()]
-        return Mutant(one.start(), other.end(), one[0] + between + other[0], other[0] + between + one[0])
+        return Mutant(
+            one.start(), other.end(), one[0] + between + other[0], other[0] + between + one[0]
+        )
 
     def change_attribute(self) -> Mutant:
         return self.other_value(self.pick(FIELD_VALUE, *self.pick(LAYOUT_ATTRIBUTE).span()))

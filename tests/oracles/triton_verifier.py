@@ -34,7 +34,9 @@ def lower(module: object, text: str) -> None:
     vendor, arch = re.search(r'ttg.target = "(\w+):(\w+)"', text).groups()
     target = GPUTarget(vendor, int(arch) if arch.isdigit() else arch, count("threads-per-warp"))
     backend = make_backend(target)
-    options = backend.parse_options({"num_warps": count("num-warps"), "num_ctas": count("num-ctas")})
+    options = backend.parse_options(
+        {"num_warps": count("num-warps"), "num_ctas": count("num-ctas")}
+    )
     stages = {}
     backend.add_stages(stages, options, Language.TRITON)
     module.context = CONTEXT

@@ -297,8 +297,9 @@ class AttributeParser {
   // These have no braces around their fields.
   Encoding tensorMemory() {
     scanner_.expect('<');
-    Fields fields(scanner_, '>', kind_,
-                  "blockM blockN colStride unpacked CTASplitM CTASplitN CGALayout twoCTAs fp4Padded");
+    Fields fields(
+        scanner_, '>', kind_,
+        "blockM blockN colStride unpacked CTASplitM CTASplitN CGALayout twoCTAs fp4Padded");
     exclude(fields, "colStride", "unpacked");
     TensorMemoryEncoding memory{.blockM = fields.number("blockM"),
                                 .blockN = fields.number("blockN"),

@@ -292,7 +292,8 @@ struct EncodingNode {
   std::variant<BlockedEncoding, SliceEncoding, LinearEncoding, NvidiaMmaEncoding, AmdMfmaEncoding,
                AmdWmmaEncoding, DotOperandEncoding, SwizzledSharedEncoding,
                AmdRotatingSharedEncoding, NvmmaSharedEncoding, SharedLinearEncoding,
-               PaddedSharedEncoding, PartitionedSharedEncoding, TensorMemoryEncoding, TensorMemoryScalesEncoding>
+               PaddedSharedEncoding, PartitionedSharedEncoding, TensorMemoryEncoding,
+               TensorMemoryScalesEncoding>
       parameters;
   int rank = 0;
 };

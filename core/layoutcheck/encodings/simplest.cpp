@@ -167,7 +167,8 @@ Encoding simplestEncoding(const Layout& layout, const EncodingContext& context) 
     return EncodingSearch(std::move(*shared), context).inSharedMemory();
   }
   throw Error(
-      "a Triton encoding has the inputs register, lane, warp and block; offset and block; or row, col "
+      "a Triton encoding has the inputs register, lane, warp and block; offset and block; or row, "
+      "col "
       "and, from 3.8, block");
 }
 

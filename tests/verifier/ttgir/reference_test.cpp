@@ -81,8 +81,7 @@ TEST_CASE("Triton's own dumps raise no alarm, and no op with a layout is passed 
     std::set<int> passedOver = linesWithLayouts(source.text());
     for (const Result& result : checkDump(source).results) {
       INFO("line " << result.location.line << ": " << result.message);
-      CHECK((result ||
-             (result.verdict == Verdict::Unknown && contains(result.message, "tensor memory"))));
+      CHECK(result.verdict == Verdict::Proved);
       passedOver.erase(result.location.line);
     }
     CHECK(passedOver.empty());

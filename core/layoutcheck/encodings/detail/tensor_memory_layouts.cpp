@@ -64,7 +64,8 @@ Layout withoutZeroBases(const Layout& layout) {
 Layout placeBlocks(const TensorMemoryEncoding& memory, std::int64_t stride, const Tensor& tensor) {
   Tiler tiler = tilerOfShares(memory.cga, tensor);
   if (tiler.share(0) < memory.blockM) {
-    throw Error(fmt::format("a block has {} rows, but a CTA only {}", memory.blockM, tiler.share(0)));
+    throw Error(
+        fmt::format("a block has {} rows, but a CTA only {}", memory.blockM, tiler.share(0)));
   }
   const std::int64_t blockN = std::min(memory.blockN, tiler.share(1));
   tiler.copy(kAcross, memory.fp4Padded ? 2 * stride : stride);

@@ -101,7 +101,9 @@ def errors_to(path: Path) -> Iterator[None]:
             os.dup2(saved, 2)
 
 
-def keep_dump(kernels: ModuleType, case: Case, arch: str, stem: Path, arguments: argparse.Namespace) -> bool:
+def keep_dump(
+    kernels: ModuleType, case: Case, arch: str, stem: Path, arguments: argparse.Namespace
+) -> bool:
     """Compiles in a child, since Triton aborts on some of what a target lacks."""
     log = Path(f"{stem}.log")
     if os.fork() == 0:

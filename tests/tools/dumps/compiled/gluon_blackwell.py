@@ -88,7 +88,9 @@ def reduced(a, n, M: gl.constexpr, N: gl.constexpr):
 def copied(a, n, M: gl.constexpr, N: gl.constexpr, BLOCK_N: gl.constexpr, SWIZZLE: gl.constexpr):
     memory = bw.allocate_tensor_memory(gl.float32, [M, N], bw.TensorMemoryLayout((128, BLOCK_N), 1))
     values = get(a, M, N, memory.get_reg_layout())
-    shared = gl.allocate_shared_memory(gl.float32, [M, N], gl.NVMMASharedLayout(SWIZZLE, 32), values)
+    shared = gl.allocate_shared_memory(
+        gl.float32, [M, N], gl.NVMMASharedLayout(SWIZZLE, 32), values
+    )
     done = barrier()
     bw.tcgen05_copy(shared, memory)
     bw.tcgen05_commit(done)
@@ -174,7 +176,9 @@ def split_product(a, c, n, N: gl.constexpr, K: gl.constexpr):
     ready = barrier()
     left = loaded(a, n, [128, 2 * K], gl.NVMMASharedLayout(32, 16), ready, False)
     right = loaded(a, n, [2 * K, 2 * N], gl.NVMMASharedLayout(32, 16), ready, False)
-    total = bw.allocate_tensor_memory(gl.float32, [128, 2 * N], bw.TensorMemoryLayout((128, 2 * N), 1))
+    total = bw.allocate_tensor_memory(
+        gl.float32, [128, 2 * N], bw.TensorMemoryLayout((128, 2 * N), 1)
+    )
     part = right.slice(K, K, dim=0).slice(N, N, dim=1)
     bw.tcgen05_mma(left.slice(K, K, dim=1), part, total.slice(N, N))
     put(c, total.load())
@@ -284,4 +288,8 @@ def specialized(c, n, N: gl.constexpr):
     right = gl.allocate_shared_memory(gl.float16, [64, N], gl.NVMMASharedLayout(128, 16))
     total = bw.allocate_tensor_memory(gl.float32, [128, N], bw.TensorMemoryLayout((128, N), 1))
     done = barrier()
-    gl.warp_specialize([(idle, ()), (multiplier, (left, right, total, done)), (reader, (c, total, done))], [1, 8], [24, 168])
+    gl.warp_specialize(
+        [(idle, ()), (multiplier, (left, right, total, done)), (reader, (c, total, done))],
+        [1, 8],
+        [24, 168],
+    )

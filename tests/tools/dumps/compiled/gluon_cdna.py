@@ -113,7 +113,9 @@ def scaled_wmma(
 
 @gluon.jit
 def requantized(a, scales, out, n, LANES: gl.constexpr, FORMAT: gl.constexpr):
-    values = gl.load(a + offsets(64, 128, gl.BlockedLayout([1, 32], [LANES // 4, 4], [4, 1], [1, 0])))
+    values = gl.load(
+        a + offsets(64, 128, gl.BlockedLayout([1, 32], [LANES // 4, 4], [4, 1], [1, 0]))
+    )
     groups: gl.constexpr = gl.BlockedLayout([1, 1], [LANES // 4, 4], [4, 1], [1, 0])
     of_values = gl.load(scales + offsets(64, 4, groups))
     narrow = cdna4.scaled_downcast(values, of_values, FORMAT, axis=1)

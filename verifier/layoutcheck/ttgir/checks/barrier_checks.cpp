@@ -24,9 +24,10 @@ void checkBarrierOp(TypedOp& op) {
     const Token* mask = op.op.attribute(name);
     if (!mask || op.context.blocks == 0) continue;
     const std::int64_t bits = integerOf(op.module, *mask);
-    demand(bits >= 0 && bits < op.context.blocks, "{} is {}, but there are only {} CTAs", name, bits,
-           op.context.blocks);
-    if (bits != 0 || name == std::string_view("fromCTA")) requireOwnBarriers(op, op.memory(), false);
+    demand(bits >= 0 && bits < op.context.blocks, "{} is {}, but there are only {} CTAs", name,
+           bits, op.context.blocks);
+    if (bits != 0 || name == std::string_view("fromCTA"))
+      requireOwnBarriers(op, op.memory(), false);
   }
 }
 

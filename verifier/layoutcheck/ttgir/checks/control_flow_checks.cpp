@@ -172,7 +172,8 @@ constexpr Obligation kControlFlowOps[] = {
     {"scf.while", checkWhile, 0, kAnyAttribute},
     {"scf.if index_switch execute_region", checkChoice, 0, kAnyAttribute},
     {"ttg.mask", checkChoice, 1, kAnyAttribute, Spelling::ResultsOnly},
-    {"scf.yield ttg.warp_yield ttg.mask.return nvws.warp_group.yield", checkYield, 0, kAnyAttribute},
+    {"scf.yield ttg.warp_yield ttg.mask.return nvws.warp_group.yield", checkYield, 0,
+     kAnyAttribute},
     {"scf.condition", checkCondition, 1, kAnyAttribute},
     {"cf.br cond_br", checkBranch, 0, kAnyAttribute},
     {"tt.func func.func", checkFunction, 0, kAnyAttribute},
@@ -186,6 +187,8 @@ constexpr Obligation kControlFlowOps[] = {
 
 }  // namespace
 
-OpFamily controlFlowOps() { return {.obligations = kControlFlowOps, .shared = false, .takesTensorMemory = true}; }
+OpFamily controlFlowOps() {
+  return {.obligations = kControlFlowOps, .shared = false, .takesTensorMemory = true};
+}
 
 }  // namespace layoutcheck::ttgir

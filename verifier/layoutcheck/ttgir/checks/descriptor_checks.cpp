@@ -1,4 +1,5 @@
-// Copies through a tensor descriptor. The copy engine, NVIDIA's TMA or AMD's TDM, lays a block out as the descriptor says, whatever the buffer's type claims.
+// Copies through a tensor descriptor. The copy engine, NVIDIA's TMA or AMD's TDM, lays a block out
+// as the descriptor says, whatever the buffer's type claims.
 #include <fmt/format.h>
 #include <layoutcheck/transforms/shape_ops.h>
 #include <layoutcheck/ttgir/checks/buffer_layout.h>
@@ -244,7 +245,8 @@ void requireTdmLayout(const TypedOp& op, const Type& block, const Type& memory) 
   demand(swizzled || encoding.as<PaddedSharedEncoding>(), "TDM cannot fill {} memory",
          encoding.name());
   demand(isRowMajor(pieceOf(memory)), "TDM lays a block out row by row, but the buffer is not so");
-  demand(!partitioned || op.op.name.ends_with("to_local"), "TDM only loads into partitioned memory");
+  demand(!partitioned || op.op.name.ends_with("to_local"),
+         "TDM only loads into partitioned memory");
   requireOneRun(memory);
   requireTdmPadding(op, memory);
   if (!block.encoding) return;

@@ -214,6 +214,8 @@ constexpr Obligation kElementwiseOps[] = {
 
 }  // namespace
 
-OpFamily elementwiseOps() { return {.obligations = kElementwiseOps, .shared = false, .takesTensorMemory = true}; }
+OpFamily elementwiseOps() {
+  return {.obligations = kElementwiseOps, .shared = false, .takesTensorMemory = true};
+}
 
 }  // namespace layoutcheck::ttgir

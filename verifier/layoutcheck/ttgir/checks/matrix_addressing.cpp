@@ -41,7 +41,8 @@ bool hasAtoms(const StoredMatrix& matrix, const Shape& tile, std::size_t contigu
       const std::optional<Word> offset = offsetAlong(matrix, axis, step);
       if (offset && *offset % (kAtomRows * width) != 0) return false;
       if (step >= tile[axis]) continue;
-      if (!offset || *offset == 0 || *offset != *offsetAlong(matrix, axis, first) * (step / first)) {
+      if (!offset || *offset == 0 ||
+          *offset != *offsetAlong(matrix, axis, first) * (step / first)) {
         return false;
       }
     }
@@ -86,8 +87,8 @@ bool requireAddressable(const Factor& factor, Shape tile, std::string_view instr
   const Type& type = factor.type;
   const auto* nvmma = type.encoding->as<NvmmaSharedEncoding>();
   demand(type.isMemory() && (nvmma || type.encoding->as<SharedLinearEncoding>()),
-         "{} reads {} from nvmma_shared or shared_linear memory, not {}", instruction, factor.name(),
-         type.encoding->name());
+         "{} reads {} from nvmma_shared or shared_linear memory, not {}", instruction,
+         factor.name(), type.encoding->name());
   if (nvmma && !nvmma->leadingOffset && nvmma->elementBits != type.bits) {
     refute(fmt::format("{} is swizzled for {}-bit elements, but holds {}", factor.name(),
                        nvmma->elementBits, type.element));

@@ -14,14 +14,16 @@ OpTable listOps() {
   OpTable table;
   for (const OpFamily& family :
        {controlFlowOps(), elementwiseOps(), shapeOps(), axisOps(), tileOps(), upcastOps(), dotOps(),
-        scaledDotOps(), movementOps(), viewOps(), dynamicViewOps(), descriptorOps(), barrierOps(), tensorAccessOps(), tensorViewOps(), tensorDotOps()}) {
+        scaledDotOps(), movementOps(), viewOps(), dynamicViewOps(), descriptorOps(), barrierOps(),
+        tensorAccessOps(), tensorViewOps(), tensorDotOps()}) {
     for (const Obligation& obligation : family.obligations) {
       std::istringstream names{std::string(obligation.names)};
       std::string dialect;
       for (std::string name; names >> name;) {
         const std::size_t dot = name.find('.');
         if (dot != std::string::npos) dialect = name.substr(0, dot + 1);
-        table[dot == std::string::npos ? dialect + name : name] = {&obligation, family.shared, family.takesTensorMemory};
+        table[dot == std::string::npos ? dialect + name : name] = {&obligation, family.shared,
+                                                                   family.takesTensorMemory};
       }
     }
   }

@@ -13,17 +13,17 @@ struct TypedOp;
 /// Where an op's custom form has the types of its results. The other types that it spells belong to
 /// its operands: the first tensor to the first that is a tensor, and likewise for each kind.
 enum class Spelling : std::uint8_t {
-  Arrow,        ///< `: operands -> results`. Without results, operands may stand on both sides.
-  AnyOrder,     ///< The same, but the types are not in the order of the operands.
+  Arrow,          ///< `: operands -> results`. Without results, operands may stand on both sides.
+  AnyOrder,       ///< The same, but the types are not in the order of the operands.
   SecondIsToken,  ///< As Arrow, but a token that it does not spell may follow the first result.
-  Destination,  ///< `: source -> destination`. The result is a token.
-  FirstTypes,   ///< The results are like the first operands.
-  LastTypes,    ///< The results are like the last operands.
-  ResultsOnly,  ///< The results end the signature, which has no operand's tensor.
-  Predicate,    ///< The result is like the operand, but of i1.
-  Pointee,      ///< The result is what the operand points to.
-  Element,      ///< The result is an element of the operand.
-  Descriptor,   ///< The last type is the result: a tensor descriptor, perhaps without its name.
+  Destination,    ///< `: source -> destination`. The result is a token.
+  FirstTypes,     ///< The results are like the first operands.
+  LastTypes,      ///< The results are like the last operands.
+  ResultsOnly,    ///< The results end the signature, which has no operand's tensor.
+  Predicate,      ///< The result is like the operand, but of i1.
+  Pointee,        ///< The result is what the operand points to.
+  Element,        ///< The result is an element of the operand.
+  Descriptor,     ///< The last type is the result: a tensor descriptor, perhaps without its name.
 };
 
 /// For ops whose obligation no attribute can change.

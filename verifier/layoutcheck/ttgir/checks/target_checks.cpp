@@ -40,9 +40,10 @@ void requireInCatalog(const Target& target, const PerDim& shape, const Type& res
                                         : bitWidth(entry.aType) == operandBits &&
                                               isFloat(entry.dType) != result.isInteger();
     // Triton makes 64x4 and 4x64 of sixteen blocks of 4x4, with any K.
-    const bool tile = shape[0] == 4 || shape[1] == 4 ? entry.m == 4 && entry.n == 4
-                                           : entry.m == shape[0] && entry.blocks == 1 &&
-                                                 (shape.size() < 3 || entry.k == shape[2]);
+    const bool tile =
+        shape[0] == 4 || shape[1] == 4
+            ? entry.m == 4 && entry.n == 4
+            : entry.m == shape[0] && entry.blocks == 1 && (shape.size() < 3 || entry.k == shape[2]);
     return entry.multiplies() && !entry.sparse && types && tile;
   };
   demand(std::ranges::any_of(catalogEntries(target), fits), "{} has no {} instruction for {}",

@@ -64,12 +64,12 @@ class TensorAccess {
       const int first = warp * kTensorLanesPerWarp;
       const Coordinates element = held_.basis(kWarp, floorLog2(warp));
       if (element == memory_.inLane(first)) continue;
-      refute(fmt::format("warp {} reaches only the lanes from {} to {}, which start with {}, but it "
-                         "holds {}",
-                         warp, first, first + kTensorLanesPerWarp - 1,
-                         toString(memory_.inLane(first)),
-                         toString(element)),
-             witnessAt(first, 0, element));
+      refute(
+          fmt::format("warp {} reaches only the lanes from {} to {}, which start with {}, but it "
+                      "holds {}",
+                      warp, first, first + kTensorLanesPerWarp - 1, toString(memory_.inLane(first)),
+                      toString(element)),
+          witnessAt(first, 0, element));
     }
   }
 
@@ -80,11 +80,12 @@ class TensorAccess {
       addresses.push_back(memory_.addressOf(element));
       if (addresses.back().lane < kTensorLanesPerWarp) continue;
       const std::int64_t index = std::int64_t{1} << bit;
-      const std::int64_t thread = in == kWarp ? index * kTensorLanesPerWarp : in == kLane ? index : 0;
+      const std::int64_t thread = in == kWarp   ? index * kTensorLanesPerWarp
+                                  : in == kLane ? index
+                                                : 0;
       refute(fmt::format("thread {} holds {}, which is in lane {}, but its warp reaches only the "
                          "lanes from 0 to {}",
-                         thread, toString(element), addresses.back().lane,
-                         kTensorLanesPerWarp - 1),
+                         thread, toString(element), addresses.back().lane, kTensorLanesPerWarp - 1),
              witnessAt(thread, in == kRegister ? index : 0, element));
     }
     return addresses;
@@ -130,7 +131,8 @@ class TensorAccess {
 
   TensorAddress placeIn(TensorShape shape, int thread, int index) const {
     // The second half of 16x32bx2 is as many columns on as the instruction says.
-    const int split = static_cast<int>(std::min<std::int64_t>(lanes_.back().bit / kColumnBits, 1 << 20));
+    const int split =
+        static_cast<int>(std::min<std::int64_t>(lanes_.back().bit / kColumnBits, 1 << 20));
     const TensorPlace place = accessPlace(shape, thread, index, packs_, split);
     return {place.lane, std::int64_t{place.column} * kColumnBits};
   }
@@ -153,11 +155,11 @@ class TensorAccess {
            "the threads lie as in a shape of {}, but hold too little to fill its registers",
            instruction_);
     const Coordinates element = held_.basis(kLane, bit);
-    refute(fmt::format("no {} has this layout: thread {} holds {}, which is at {}, and no shape that "
-                       "fits the threads before it puts it there",
-                       instruction_, 1 << bit, toString(element),
-                       placeText(lanes_[bit])),
-           witnessAt(1 << bit, 0, element));
+    refute(
+        fmt::format("no {} has this layout: thread {} holds {}, which is at {}, and no shape that "
+                    "fits the threads before it puts it there",
+                    instruction_, 1 << bit, toString(element), placeText(lanes_[bit])),
+        witnessAt(1 << bit, 0, element));
   }
 
   const TypedOp& op_;
@@ -212,8 +214,9 @@ void checkReducingLoad(TypedOp& op, const Type& values, std::optional<TensorShap
   if (!shape) return;
   const Layout held = transforms::withoutCopies(*values.layout);
   const auto inFirstRow = [&](Word column) { return held.unpack(column)[0] == 0; };
-  demand(held.slots() == values.shape[1] && std::ranges::all_of(held.columns(kRegister), inFirstRow),
-         "tcgen05.ld.red reduces all that a thread loads, so each must hold just one whole row");
+  demand(
+      held.slots() == values.shape[1] && std::ranges::all_of(held.columns(kRegister), inFirstRow),
+      "tcgen05.ld.red reduces all that a thread loads, so each must hold just one whole row");
   demand(held.slots() > 1, "tcgen05.ld.red loads two columns or more");
   demand(reduced.layout.has_value(), "the second result has no encoding");
   refuteIf(compareLayouts(layoutOrRefute(reduce(*values.layout, 1)), *reduced.layout),
@@ -223,7 +226,8 @@ void checkReducingLoad(TypedOp& op, const Type& values, std::optional<TensorShap
 void checkTensorLoad(TypedOp& op) {
   const TensorBuffer memory(op.memory(), "the source");
   const Type& values = op.result();
-  op.requireUnless(memory.type().encoding->as<TensorMemoryEncoding>() != nullptr, {}, "scales cannot be loaded from tensor memory");
+  op.requireUnless(memory.type().encoding->as<TensorMemoryEncoding>() != nullptr, {},
+                   "scales cannot be loaded from tensor memory");
   checkReducingLoad(op, values, checkTensorAccess(op, values, memory, false));
 }
 

@@ -55,8 +55,7 @@ TensorAddress TensorBuffer::addressOf(const Coordinates& element) const {
   const LinearSolver places(
       std::span<const Word>(layout.columns()).first(laneBits + layout.inBits(kMemoryColumn)));
   const std::optional<Word> place = places.solve(layout.pack(element));
-  demand(place.has_value(), "{} of {} is in another CTA's tensor memory",
-         toString(element), role_);
+  demand(place.has_value(), "{} of {} is in another CTA's tensor memory", toString(element), role_);
   return {static_cast<std::int64_t>(*place & lowMask(laneBits)),
           static_cast<std::int64_t>(*place >> laneBits) * type_.bits};
 }

@@ -19,7 +19,9 @@ struct TensorFactor : Factor {
   ElementType format;
 
   /// Two e2m1 share a byte along the axis that is contiguous.
-  std::size_t packedAxis() const { return type.isInTensorMemory() ? kAxis() : contiguousAxis(type); }
+  std::size_t packedAxis() const {
+    return type.isInTensorMemory() ? kAxis() : contiguousAxis(type);
+  }
   std::int64_t perElement(std::size_t axis) const {
     return format == ElementType::E2M1 && axis == packedAxis() ? 2 : 1;
   }
@@ -76,7 +78,8 @@ class TensorProduct {
            factor.name(), type.brief());
     if (type.layout->outBits() >= Dim::kMaxBits) op_.malformed("a size is too large");
     if (!scaled_) return {factor, formatOfElements(type)};
-    const ElementType format = side == 0 ? op_.format({"lhs", "a_type"}) : op_.format({"rhs", "b_type"});
+    const ElementType format =
+        side == 0 ? op_.format({"lhs", "a_type"}) : op_.format({"rhs", "b_type"});
     const bool holds = type.element == "i8" || (type.bits == 8 && bitWidth(format) == 8);
     demand(holds, "{} cannot hold {}", type.element, typeName(format));
     return {factor, format};
@@ -99,9 +102,10 @@ class TensorProduct {
       const Type& scales = scalesOf(side);
       demand(scales.layout && (scales.element == "i8" || scales.element == "f8E4M3FN"),
              "scales are i8 or f8E4M3FN with an encoding, not {}", scales.brief());
-      groups[side] = scales.isInTensorMemory()
-                         ? scales.shape.back()
-                         : (std::int64_t{1} << bufferLayout(scales).outBits()) / sums_.shape()[side];
+      groups[side] =
+          scales.isInTensorMemory()
+              ? scales.shape.back()
+              : (std::int64_t{1} << bufferLayout(scales).outBits()) / sums_.shape()[side];
     }
     demand(scalesOf(0).element == scalesOf(1).element, "A's scales are {}, but B's are {}",
            scalesOf(0).element, scalesOf(1).element);
@@ -134,10 +138,13 @@ class TensorProduct {
     const std::int64_t n = std::min(blocks->blockN, sums_.share(1));
     demand(n >= 8 && n <= kMostInstructionColumns, "no tcgen05.mma has N = {}", n);
     const std::optional<ElementType> sum = findElementType(sums_.type().element);
-    demand(sum == ElementType::F32 || (!scaled_ && (sum == ElementType::F16 || sum == ElementType::I32)),
+    demand(sum == ElementType::F32 ||
+               (!scaled_ && (sum == ElementType::F16 || sum == ElementType::I32)),
            "tcgen05.mma cannot sum these in {}", sums_.type().element);
-    const TensorOpcode opcode{
-        .target = target, .kind = kind(group), .ctas = ctas_, .scaleBlock = static_cast<int>(group)};
+    const TensorOpcode opcode{.target = target,
+                              .kind = kind(group),
+                              .ctas = ctas_,
+                              .scaleBlock = static_cast<int>(group)};
     InstructionDescriptor wanted;
     CatalogEntry& product = wanted.product;
     product.family = Family::TensorMma;
@@ -181,8 +188,9 @@ class TensorProduct {
   template <class PlaceOf>
   void requireTiles(const TensorBuffer& memory, const Shape& tile, PlaceOf placeOf) const {
     for (const std::size_t axis : {0, 1}) {
-      demand(memory.share(axis) % tile[axis] == 0, "the instruction takes {} of {}, but a CTA has {}",
-             shapeText(tile), memory.role(), shapeText({memory.share(0), memory.share(1)}));
+      demand(memory.share(axis) % tile[axis] == 0,
+             "the instruction takes {} of {}, but a CTA has {}", shapeText(tile), memory.role(),
+             shapeText({memory.share(0), memory.share(1)}));
       Coordinates element(2);
       for (element[axis] = 1; element[axis] < memory.share(axis); element[axis] *= 2) {
         const TensorAddress address = memory.addressOf(element);
@@ -194,9 +202,8 @@ class TensorProduct {
         }
         const TensorAddress wanted =
             asAddress(placeOf(static_cast<int>(element[0]), static_cast<int>(element[1])));
-        demand(address == wanted, "{} of {} is at {}, but {} has it at {}",
-               toString(element), memory.role(), placeText(address), product_.name,
-               placeText(wanted));
+        demand(address == wanted, "{} of {} is at {}, but {} has it at {}", toString(element),
+               memory.role(), placeText(address), product_.name, placeText(wanted));
       }
     }
   }
@@ -217,14 +224,16 @@ class TensorProduct {
       ofA[bit] = a_.unpacked(ofA[bit]);
       ofB[bit] = b_.unpacked(ofB[bit]);
       demand(ofA[bit][1] == 0 && ofB[bit][0] == 0,
-             "{} is split along K between CTAs, so neither can finish a sum", "AB"[ofA[bit][1] == 0]);
+             "{} is split along K between CTAs, so neither can finish a sum",
+             "AB"[ofA[bit][1] == 0]);
       ofSums.push_back({ofA[bit][0], ofB[bit][1]});
     }
     if (ctas_ == 2) {
-      demand(!ofSums.empty() && ofSums[0][0] != 0, "the CTAs of a pair need rows of their own of A");
+      demand(!ofSums.empty() && ofSums[0][0] != 0,
+             "the CTAs of a pair need rows of their own of A");
       demand(ofSums[0][1] == product_.n / 2,
-             "the odd CTA of a pair gives B's columns from {}, but has those from {}", product_.n / 2,
-             ofSums[0][1]);
+             "the odd CTA of a pair gives B's columns from {}, but has those from {}",
+             product_.n / 2, ofSums[0][1]);
       ofSums[0][1] = 0;
     }
     sums_.requireShares(op_, ofSums, "what A and B give");
@@ -261,8 +270,9 @@ class TensorProduct {
     const TensorBuffer input(a_.type, "A");
     const auto* blocks = a_.type.encoding->as<TensorMemoryEncoding>();
     demand(blocks != nullptr, "A has the encoding of scales");
-    demand(inputPlace(product_, 0, 0).copies == 0,
-           "a pair with 64 rows each reads A in all four quarters, but no encoding copies it there");
+    demand(
+        inputPlace(product_, 0, 0).copies == 0,
+        "a pair with 64 rows each reads A in all four quarters, but no encoding copies it there");
     const int perByte = static_cast<int>(a_.perElement(1));
     requireTiles(input, tile, [&](int m, int k) { return inputPlace(product_, m, k * perByte); });
     // An instruction's A and D must be in the same half of the lanes.
@@ -274,8 +284,9 @@ class TensorProduct {
       const Coordinates upper = memory.inLane(16);
       return upper[1] == 0 || !memory.inView(upper);
     };
-    demand(staysInLanes(input) && staysInLanes(sums_),
-           "A and the accumulator must be in the same lanes, but one has further columns in lane 16");
+    demand(
+        staysInLanes(input) && staysInLanes(sums_),
+        "A and the accumulator must be in the same lanes, but one has further columns in lane 16");
     op_.requireUnless(blocks->blockM == kTensorLanes || input.inLane(16) == Coordinates(2) ||
                           sums_.inLane(16) == Coordinates(2),
                       {}, "A and the accumulator cannot both have blocks in lane 16");
@@ -306,12 +317,14 @@ class TensorProduct {
     demand(once ? scales.share(0) >= lines : scales.share(0) == sums_.share(side),
            "{} must have {} rows, not {}", role, sums_.shape()[side], given.shape[0]);
     demand(once || lines >= 2 * kTensorLanesPerWarp,
-           "each instruction's scales must start at an even column, which takes blocks of 64 or more, not of {}", lines);
+           "each instruction's scales must start at an even column, which takes blocks of 64 or "
+           "more, not of {}",
+           lines);
     for (int line = 1; line < lines; line *= 2) {
       const TensorAddress wanted = asAddress(side == 0 ? scalePlaceOfA(product_, line, 0)
                                                        : scalePlaceOfB(product_, line, 0));
-      demand(scales.addressOf({line, 0}) == wanted, "row {} of {} is at {}, but is read from {}", line,
-             role, placeText(scales.addressOf({line, 0})), placeText(wanted));
+      demand(scales.addressOf({line, 0}) == wanted, "row {} of {} is at {}, but is read from {}",
+             line, role, placeText(scales.addressOf({line, 0})), placeText(wanted));
     }
   }
 
@@ -319,15 +332,16 @@ class TensorProduct {
   const Type& scalesToBe(const Type& given, const Shape& shape,
                          std::vector<Coordinates> shares) const {
     std::int64_t share = shape[0];
-    for (const Coordinates& start : shares) share = start[0] == 0 ? share : std::min(share, start[0]);
+    for (const Coordinates& start : shares)
+      share = start[0] == 0 ? share : std::min(share, start[0]);
     for (Coordinates& start : shares) start[0] /= share;
     if (!shares.empty() && op_.releaseIsIn(TritonReleases::upTo(7))) {
       std::erase(shares, Coordinates(2));
       std::ranges::sort(shares);
     }
-    const Type& type = op_.table.named(fmt::format(
-        "!ttg.memdesc<{}x{}, {}, #ttng.tensor_memory>", shapeText(shape), given.element,
-        toString(Encoding(TensorMemoryScalesEncoding{std::move(shares)}))));
+    const Type& type = op_.table.named(
+        fmt::format("!ttg.memdesc<{}x{}, {}, #ttng.tensor_memory>", shapeText(shape), given.element,
+                    toString(Encoding(TensorMemoryScalesEncoding{std::move(shares)}))));
     requireLaidOut(type);
     return type;
   }
@@ -335,9 +349,10 @@ class TensorProduct {
   void checkBarriers() const {
     const Types buffers = op_.operandsOf(Type::Kind::Memory);
     const std::size_t first = scaled_ ? 5 : 3;
-    for (std::size_t i = first; i < buffers.size(); ++i) requireOwnBarriers(op_, *buffers[i], false);
-    op_.requireUnless(buffers.size() == first || op_.flag("is_async", false), TritonReleases::upTo(4),
-                      "a product that signals a barrier has is_async");
+    for (std::size_t i = first; i < buffers.size(); ++i)
+      requireOwnBarriers(op_, *buffers[i], false);
+    op_.requireUnless(buffers.size() == first || op_.flag("is_async", false),
+                      TritonReleases::upTo(4), "a product that signals a barrier has is_async");
   }
 
   TypedOp& op_;

@@ -185,7 +185,8 @@ std::string overrunInTensorMemory(const Type& sourceType, const Type& viewType) 
   const Word owned = ownedBits(source) | (whole ? kColumnBits - 1 : 0);
   const Word taken = ownedBits(view);
   if (bitsBeforeLastBuffer(view) == 0 && (taken & ~owned) == 0) return "";
-  const double run = std::ldexp(1, std::countr_one(owned)) + (whole ? bitsBeforeLastBuffer(source) : 0);
+  const double run =
+      std::ldexp(1, std::countr_one(owned)) + (whole ? bitsBeforeLastBuffer(source) : 0);
   const double extent = bitsBeforeLastBuffer(view) + static_cast<double>(taken) + 1;
   if (extent <= run) return "";
   return fmt::format("the view spans {} columns, but its source has only {} in a run",

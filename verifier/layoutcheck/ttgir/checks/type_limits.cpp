@@ -78,7 +78,8 @@ void checkEncoding(const TypedOp& op, const Encoding& encoding) {
   if (const auto* linear = encoding.as<LinearEncoding>()) checkLinear(op, *linear);
   if (const auto* wmma = encoding.as<AmdWmmaEncoding>()) checkWmma(op, *wmma);
   if (const auto* blocks = encoding.as<TensorMemoryEncoding>(); blocks && blocks->twoCtas) {
-    op.requireUnless(!blocks->cga.empty() && blocks->cga[0] == PerDim{1, 0}, TritonReleases::upTo(7),
+    op.requireUnless(!blocks->cga.empty() && blocks->cga[0] == PerDim{1, 0},
+                     TritonReleases::upTo(7),
                      "with twoCTAs, the first basis of CGALayout must be [1, 0]");
   }
 }
@@ -92,8 +93,8 @@ void checkTritonLimits(const TypedOp& op, const Type& type) {
   if (const auto* blocks = type.encoding->as<TensorMemoryEncoding>()) {
     const auto splitsRows = [](const PerDim& basis) { return basis[0] != 0; };
     op.requireUnless(
-        type.shape.end()[-2] >= blocks->blockM << std::ranges::count_if(blocks->cga, splitsRows), {},
-        "a view of tensor memory has whole blocks of rows");
+        type.shape.end()[-2] >= blocks->blockM << std::ranges::count_if(blocks->cga, splitsRows),
+        {}, "a view of tensor memory has whole blocks of rows");
   }
   // Until Triton 3.6 nvmma_shared need not print its rank.
   op.requireUnless(std::ssize(type.shape) <= type.encoding->rank() + 1,

@@ -100,7 +100,8 @@ void checkSubview(TypedOp& op) {
   demand(
       isWhole(view) || std::equal(allocated.rbegin(), allocated.rend(), source.allocation.rbegin()),
       "the view's allocation is not its source's");
-  demand(!source.isInTensorMemory() || std::equal(sizes.end() - 2, sizes.end(), source.shape.end() - 2),
+  demand(!source.isInTensorMemory() ||
+             std::equal(sizes.end() - 2, sizes.end(), source.shape.end() - 2),
          "only whole buffers of tensor memory can be picked by their offsets");
   if (source.encoding == view.encoding) return;
   demand(view.shape.size() < rank, "the view has another encoding than its source");
@@ -279,6 +280,8 @@ constexpr Obligation kDynamicViewOps[] = {
 OpFamily viewOps() { return {kViewOps}; }
 
 /// These look at the ops that define their operands.
-OpFamily dynamicViewOps() { return {.obligations = kDynamicViewOps, .shared = false, .takesTensorMemory = true}; }
+OpFamily dynamicViewOps() {
+  return {.obligations = kDynamicViewOps, .shared = false, .takesTensorMemory = true};
+}
 
 }  // namespace layoutcheck::ttgir

@@ -90,15 +90,17 @@ Layout placementInLanes(const Type& type, const Shape& shape) {
   const auto* blocks = type.encoding->as<TensorMemoryEncoding>();
   const std::size_t mostAxes = blocks ? 3 : 2;
   if (type.shape.size() < 2 || type.allocation.size() > mostAxes) {
-    throw Error(blocks ? "tensor memory holds a matrix, or a row of them" : "scales are one matrix");
+    throw Error(blocks ? "tensor memory holds a matrix, or a row of them"
+                       : "scales are one matrix");
   }
   if (!std::ranges::all_of(std::span(type.shape).last(2), isPowerOfTwo)) {
     throw Error("the sizes of a matrix in tensor memory are powers of two");
   }
   if (!blocks && type.bits != 8) throw Error("a scale in tensor memory has 8 bits");
-  if (blocks && (type.bits < 8 || !isPowerOfTwo(type.bits) || type.bits * blocks->colStride > kColumnBits)) {
-    throw Error(fmt::format("a column of 32 bits has no room for {} with a stride of {}", type.element,
-                            blocks->colStride));
+  if (blocks &&
+      (type.bits < 8 || !isPowerOfTwo(type.bits) || type.bits * blocks->colStride > kColumnBits)) {
+    throw Error(fmt::format("a column of 32 bits has no room for {} with a stride of {}",
+                            type.element, blocks->colStride));
   }
   return placementOf(*type.encoding, shape, type.context);
 }
