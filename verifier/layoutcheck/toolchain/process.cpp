@@ -84,6 +84,11 @@ std::string TemporaryFolder::read(std::string_view name) const {
   return content.str();
 }
 
+std::string environmentOr(const char* name, const char* otherwise) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): never set here
+  return value != nullptr && *value != '\0' ? value : otherwise;
+}
+
 std::optional<std::string> findProgram(const std::string& name) {
   if (name.find('/') != std::string::npos)
     return access(name.c_str(), X_OK) == 0 ? std::optional(name) : std::nullopt;

@@ -30,6 +30,9 @@ class TemporaryFolder {
   std::filesystem::path path_;
 };
 
+/// The variable's value, unless it is unset or empty.
+std::string environmentOr(const char* name, const char* otherwise);
+
 /// Looks on $PATH, unless the name has a slash.
 std::optional<std::string> findProgram(const std::string& name);
 

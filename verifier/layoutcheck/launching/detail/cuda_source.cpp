@@ -1,23 +1,19 @@
 #include <layoutcheck/launching/detail/cuda_source.h>
 
-#include <layoutcheck/support/source.h>
+#include <layoutcheck/launching/detail/compiler_words.h>
 #include <layoutcheck/toolchain/nvrtc.h>
 #include <layoutcheck/toolchain/process.h>
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cstdlib>
 #include <filesystem>
-#include <sstream>
 
 namespace layoutcheck::launching {
 namespace {
 
 using Words = std::vector<std::string>;
 
-// Checking a spec runs no code of its author's. Other flags of nvcc name programs, or write files.
 constexpr std::string_view kFlagsWithValues[] = {
     "-D",         "-U",         "-I",          "-isystem",       "-include",
     "-std",       "--std",      "-O",          "-maxrregcount",  "--maxrregcount",
@@ -40,58 +36,18 @@ constexpr std::string_view kPlainFlags[] = {"-w",
                                             "--extra-device-vectorization",
                                             "-default-device"};
 
-std::string environmentValue(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): never set here
-  return value != nullptr ? value : "";
-}
-
-/// nvcc hands its words to a shell, in double quotes.
-void checkStaysOneWord(const std::string& word) {
-  const auto isSpecial = [](unsigned char c) {
-    return c < ' ' ||
-           std::string_view("$`\"\\").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (std::ranges::any_of(word, isSpecial))
-    throw Error(fmt::format("a compiler cannot be given '{}': it has one of $ ` \" \\", word));
-}
-
-void checkFlags(const Words& flags) {
-  const auto isAmong = [](const auto& known, const std::string& flag) {
-    return std::ranges::find(known, flag) != std::end(known);
-  };
-  for (std::size_t i = 0; i < flags.size(); ++i) {
-    const std::string& flag = flags[i];
-    checkStaysOneWord(flag);
-    if (isAmong(kFlagsWithValues, flag)) {
-      ++i;
-      if (i == flags.size() || flags[i].starts_with('-'))
-        throw Error(fmt::format("the flag {} needs a value", flag));
-      checkStaysOneWord(flags[i]);
-      continue;
-    }
-    const auto leads = [&](std::string_view known) {
-      return flag.starts_with(known) && (known.size() == 2 || flag[known.size()] == '=');
-    };
-    if (isAmong(kPlainFlags, flag) || std::ranges::any_of(kFlagsWithValues, leads)) continue;
-    throw Error(fmt::format(
-        "the flag '{}' is not passed on, since checking a spec must run nothing but the compiler. "
-        "{}",
-        flag,
-        flag.find("arch") != std::string::npos
-            ? "Give the launch an `arch`"
-            : "Flags such as -D, -I, -std and --use_fast_math are; put any other in "
-              "NVCC_APPEND_FLAGS"));
-  }
-}
+constexpr AllowedFlags kNvccFlags{
+    kFlagsWithValues, kPlainFlags,
+    "Flags such as -D, -I, -std and --use_fast_math are; put any other in NVCC_APPEND_FLAGS"};
 
 Words toolkitFolders() {
-  Words folders{environmentValue("CUDA_HOME"), environmentValue("CUDA_PATH"), "/usr/local/cuda"};
+  Words folders{toolchain::environmentOr("CUDA_HOME", ""), toolchain::environmentOr("CUDA_PATH", ""), "/usr/local/cuda"};
   std::erase(folders, "");
   return folders;
 }
 
 std::optional<std::string> findNvcc() {
-  const std::string chosen = environmentValue("LAYOUT_CHECK_CUDA_COMPILER");
+  const std::string chosen = toolchain::environmentOr("LAYOUT_CHECK_CUDA_COMPILER", "");
   if (chosen == "nvrtc") return std::nullopt;
   if (auto path = toolchain::findProgram(chosen.empty() ? "nvcc" : chosen)) return path;
   if (!chosen.empty())
@@ -119,47 +75,13 @@ Words nvrtcFlags(const Words& flags, const std::string& arch) {
   return joined;
 }
 
-/// Of a line such as "k.cu(3): error: ..." or, from the preprocessor, "k.cu:3:10: fatal error:
-/// ...".
-std::optional<Location> placeOfError(std::string_view line) {
-  const std::string_view place = line.substr(0, line.find(": "));
-  if (place.size() == line.size() ||
-      line.substr(place.size(), 22).find("error") == std::string::npos)
-    return std::nullopt;
-  const std::size_t end = place.ends_with(')') ? place.rfind('(') : place.find(':');
-  if (end == std::string::npos) return std::nullopt;
-  Location location{std::string(place.substr(0, end))};
-  std::from_chars(place.data() + end + 1, place.data() + place.size(), location.line);
-  return location;
-}
-
-[[noreturn]] void refuseSource(const std::string& path, const std::string& log) {
-  constexpr int kLinesShown = 20;
-  std::optional<Location> place;
-  std::string shown;
-  std::istringstream lines(log);
-  int count = 0;
-  for (std::string line; std::getline(lines, line) && (!place || count < kLinesShown);) {
-    if (!place && placeOfError(line)) {
-      place = placeOfError(line);
-      shown.clear();
-      count = 0;
-    }
-    if (!line.empty() && count++ < kLinesShown) shown += "\n" + line;
-  }
-  throw Error(place.value_or(Location{path}), "it does not compile:" + shown);
-}
-
 }  // namespace
 
 std::string compileToPtx(const std::string& path, const std::string& arch, const Words& flags,
                          const std::function<bool()>& shouldStop) {
-  checkFlags(flags);
-  checkStaysOneWord(path);
-  // The compiler reads a clean copy, whatever encoding the file was saved in.
-  const std::string text = fmt::format("#line 1 \"{}\"\n{}\n", path, Source::read(path).text());
-  const std::string folder = std::filesystem::path(path).parent_path();
-  Words words{"-lineinfo", "-I", folder.empty() ? "." : folder};
+  checkFlags(flags, kNvccFlags);
+  const std::string text = textToCompile(path);
+  Words words{"-lineinfo", "-I", folderOfSource(path)};
   words.insert(words.end(), flags.begin(), flags.end());
   try {
     if (const std::optional<std::string> nvcc = findNvcc()) {

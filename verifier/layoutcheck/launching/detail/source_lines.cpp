@@ -9,7 +9,7 @@ namespace {
 
 // A report quotes the line, so a line table must not lead to any file at all.
 constexpr std::string_view kSourceExtensions[] = {".cu",  ".cuh", ".h",   ".hpp",
-                                                  ".cpp", ".cc",  ".inl", ".py"};
+                                                  ".cpp", ".cc",  ".inl", ".hip", ".py"};
 
 }  // namespace
 

@@ -85,7 +85,7 @@ Files readFilesBeside(const std::string& code, const std::string& kernel) {
     return path;
   };
   Files files;
-  if (hasExtension(code, ".cu")) return files;
+  if (hasExtension(code, ".cu") || hasExtension(code, ".hip")) return files;
   if (const auto path = sibling(".json")) files.metadata = readMetadata(*path, kernel);
   for (const char* extension : {".ttir", ".ttgir"}) {
     if (const auto path = sibling(extension); path && !files.signature)
