@@ -121,6 +121,7 @@ std::span<const GemmFamily> allGemmFamilies() {
       // Its kernel copies with cp.async.
       {.family = Family::Mma, .warpTiles = {{16, 8}}, .firstVersion = 80},
       {.family = Family::Mfma, .warpTiles = {{32, 32}, {16, 16}}},
+      {.family = Family::Wmma, .warpTiles = {{16, 16}}},
   };
   return kFamilies;
 }

@@ -27,7 +27,10 @@ void checkScaleSelector(const CatalogEntry& product, const ScaleSelector& select
 }  // namespace
 
 ScaleSelectorLimits scaleSelectorLimits(const CatalogEntry& product, bool ofB) {
-  if (product.target.vendor() == Vendor::Amd) return {};
+  if (product.target.series == Series::Cdna) return {.byteStep = 1};
+  // Sixteen rows or columns take either half of the wave.
+  if (product.target.series == Series::Rdna)
+    return {.threads = product.lanes / (ofB ? product.n : product.m)};
   const int scales = product.k / product.elementsPerScale;
   // A's 16 rows take two lanes of each four, and B's 8 columns one.
   return {.byteStep = scales & -scales, .threads = product.usesTensorMemory() ? 1 : ofB ? 4 : 2};

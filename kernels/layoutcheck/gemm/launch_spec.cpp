@@ -2,7 +2,6 @@
 #include <layoutcheck/gemm/launch_spec.h>
 #include <layoutcheck/gemm/map_expression.h>
 #include <layoutcheck/gemm/source.h>
-#include <layoutcheck/support/error.h>
 
 #include <fmt/format.h>
 
@@ -57,14 +56,17 @@ std::string specTensorMap(std::string_view name, const SharedTile& tile, int box
                      tile.panelBytes / tile.elementBytes, tile.swizzleBytes());
 }
 
+bool isForAmd(const GemmProblem& problem) { return problem.target.vendor() == Vendor::Amd; }
+
 std::string specLaunch(const GemmPlan& plan) {
   const int positions = plan.clusterRows() * plan.clusterColumns();
   const std::string_view metadata = plan.metadata ? "E" : "None";
   const std::string block =
       fmt::format("block={}, shared={}", plan.blockThreads(), plan.sharedBytes);
   if (!plan.isWarpSpecialized())
-    return fmt::format("run = launch(\"gemm.cu\", (A, B, {}, C), grid={}, {}, arch=\"{}\")\n",
-                       metadata, positions, block, plan.problem.target.name);
+    return fmt::format("run = launch(\"{}\", (A, B, {}, C), grid={}, {}, arch=\"{}\")\n",
+                       isForAmd(plan.problem) ? "gemm.hip" : "gemm.cu", metadata, positions, block,
+                       plan.problem.target.name);
   const std::optional<StagedStore>& store = plan.stagedStore;
   return fmt::format(
       "a = {}\nb = {}\nc = {}\n"
@@ -88,11 +90,10 @@ std::string specFormula(const GemmProblem& problem) {
 
 std::string emitGemmSpec(const Verified<GemmPlan>& plan) {
   const GemmProblem& problem = plan->problem;
-  if (problem.target.vendor() == Vendor::Amd)
-    throw Error(fmt::format("a spec can launch only CUDA, and a GEMM for {} is printed as HIP",
-                            problem.target.name));
-  return fmt::format("# {}.\n# gemm.cu is what the same options print with --emit cuda.\n{}\n",
-                     describeGemm(problem), problem.sparse ? "import numpy as np\n" : "") +
+  return fmt::format("# {0}.\n# gemm.{1} is what the same options print with --emit {2}.\n{3}\n",
+                     describeGemm(problem), isForAmd(problem) ? "hip" : "cu",
+                     isForAmd(problem) ? "hip" : "cuda",
+                     problem.sparse ? "import numpy as np\n" : "") +
          specMatrix("A", "tensor", gemmShapeA(problem)) +
          specMatrix("B", "tensor", gemmShapeB(problem)) +
          (problem.clearAccumulator

@@ -11,7 +11,7 @@
 
 namespace layoutcheck {
 
-/// The spec launches the file "gemm.cu" beside it. Throws Error for an AMD target.
+/// The spec launches the file "gemm.cu" beside it, or for AMD "gemm.hip".
 std::string emitGemmSpec(const Verified<GemmPlan>& plan);
 
 }  // namespace layoutcheck

@@ -48,7 +48,7 @@ void applyScaleSelector(Operand& scales, ScaleSelector selector) {
     scales.fixed.slot = 3;
     scales.first.slot = selector.byte;
   }
-  if (selector.thread != 0 && scales.activeThreads < scales.lanes) {
+  if (selector.thread != 0) {
     scales.threadBases.emplace_back();
     scales.fixed.thread = scales.first.thread = scales.activeThreads;
     scales.activeThreads = scales.lanes;

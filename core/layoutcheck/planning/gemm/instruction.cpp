@@ -1,6 +1,7 @@
 #include <layoutcheck/hardware/catalog.h>
 #include <layoutcheck/hardware/selection.h>
 #include <layoutcheck/planning/gemm/stages.h>
+#include <layoutcheck/planning/gemm_instruction.h>
 #include <layoutcheck/support/error.h>
 
 #include <fmt/format.h>
@@ -20,7 +21,7 @@ bool hasTypesOf(const CatalogEntry& entry, const GemmProblem& problem) {
   return entry.aType == problem.aType && entry.bType == problem.bType &&
          entry.cType == problem.accumulatorType && entry.dType == problem.accumulatorType &&
          entry.sparse == problem.sparse && entry.blocks == 1 && !entry.scaled &&
-         !entry.mixedFormats;
+         !entry.mixedFormats && entry.lanes == problem.target.lanes;
 }
 
 [[noreturn]] void refuseTypes(const GemmPlan& plan) {
@@ -143,6 +144,9 @@ void chooseInstruction(GemmPlan& plan) {
   } else {
     chooseForOneTile(plan, family);
   }
+  if (const std::string_view obstacle = gemmObstacle(plan.instruction); !obstacle.empty())
+    throw Error(
+        fmt::format("GEMMs are not built from {}, which {}", plan.instruction.name, obstacle));
   if (plan.blockThreads() > kMaxBlockThreads)
     throw Error(fmt::format("a block has at most {} threads, not {}", kMaxBlockThreads,
                             plan.blockThreads()));

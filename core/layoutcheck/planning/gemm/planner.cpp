@@ -53,8 +53,8 @@ void checkTypes(const GemmProblem& problem) {
 void checkProblem(const GemmProblem& problem) {
   const Target& target = problem.target;
   if (gemmFamiliesOf(target).empty())
-    throw Error(fmt::format("GEMMs are derived for CDNA, and for sm_80 and later; not for '{}'",
-                            target.name));
+    throw Error(fmt::format(
+        "GEMMs are derived for AMD's GPUs, and for sm_80 and later; not for '{}'", target.name));
   checkRange("M", problem.m, 1, kMaxSize);
   checkRange("N", problem.n, 1, kMaxSize);
   checkRange("K", problem.k, 1, kMaxSize);
@@ -64,7 +64,7 @@ void checkProblem(const GemmProblem& problem) {
   checkTypes(problem);
 }
 
-/// "wgmma, mma or mfma"
+/// "wgmma, mma, mfma or wmma"
 std::string familyNames() {
   std::string names;
   for (const GemmFamily& each : allGemmFamilies()) {

@@ -1,6 +1,7 @@
 // Sizes, the shared-memory allocation, and the block order.
 #include <layoutcheck/claims/gemm/obligations.h>
 #include <layoutcheck/claims/gemm_hardware.h>
+#include <layoutcheck/planning/gemm_instruction.h>
 
 #include <algorithm>
 
@@ -45,6 +46,7 @@ void demandInstruction(const GemmPlan& plan) {
   demand(tiles && instruction.blocks == 1 && !instruction.scaled && !instruction.mixedFormats &&
              (bits == 8 || bits == 16) && bitWidth(problem.bType) == bits,
          "{} is not a plain product of 8-bit or 16-bit elements", instruction.name);
+  demand(gemmObstacle(instruction).empty(), "{} {}", instruction.name, gemmObstacle(instruction));
   demand(instruction.aType == problem.aType && instruction.bType == problem.bType &&
              instruction.cType == problem.accumulatorType &&
              instruction.dType == problem.accumulatorType && instruction.sparse == problem.sparse,

@@ -23,7 +23,8 @@ void checkStaysOneWord(const std::string& word) {
     throw Error(fmt::format("a compiler cannot be given '{}': it has one of $ ` \" \\", word));
 }
 
-/// Of a line such as "k.cu(3): error: ..." or, from the preprocessor or Clang, "k.cu:3:10: fatal error:
+/// Of a line such as "k.cu(3): error: ..." or, from the preprocessor or Clang, "k.cu:3:10: fatal
+/// error:
 /// ...".
 std::optional<Location> placeOfError(std::string_view line) {
   const std::string_view place = line.substr(0, line.find(": "));
@@ -61,9 +62,7 @@ void checkFlags(const std::vector<std::string>& flags, const AllowedFlags& allow
         "the flag '{}' is not passed on, since checking a spec must run nothing but the compiler. "
         "{}",
         flag,
-        flag.find("arch") != std::string::npos
-            ? "Give the launch an `arch`"
-            : allowed.advice));
+        flag.find("arch") != std::string::npos ? "Give the launch an `arch`" : allowed.advice));
   }
 }
 

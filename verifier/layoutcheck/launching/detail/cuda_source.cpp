@@ -41,7 +41,8 @@ constexpr AllowedFlags kNvccFlags{
     "Flags such as -D, -I, -std and --use_fast_math are; put any other in NVCC_APPEND_FLAGS"};
 
 Words toolkitFolders() {
-  Words folders{toolchain::environmentOr("CUDA_HOME", ""), toolchain::environmentOr("CUDA_PATH", ""), "/usr/local/cuda"};
+  Words folders{toolchain::environmentOr("CUDA_HOME", ""),
+                toolchain::environmentOr("CUDA_PATH", ""), "/usr/local/cuda"};
   std::erase(folders, "");
   return folders;
 }

@@ -24,9 +24,8 @@ constexpr std::string_view kBuiltinHipHalves =
 #include <embedded/launching/hip_fp16.txt.inc>
     ;
 
-constexpr std::string_view kClangFlagsWithValues[] = {"-D",       "-U",   "-I",    "-isystem",
-                                                      "-include", "-std", "--std", "-O",
-                                                      "-ffp-contract"};
+constexpr std::string_view kClangFlagsWithValues[] = {
+    "-D", "-U", "-I", "-isystem", "-include", "-std", "--std", "-O", "-ffp-contract"};
 constexpr std::string_view kWave64Flag = "-mwavefrontsize64";
 constexpr std::string_view kPlainClangFlags[] = {"-w",
                                                  "-g",

@@ -8,8 +8,8 @@ namespace layoutcheck::launching {
 namespace {
 
 // A report quotes the line, so a line table must not lead to any file at all.
-constexpr std::string_view kSourceExtensions[] = {".cu",  ".cuh", ".h",   ".hpp",
-                                                  ".cpp", ".cc",  ".inl", ".hip", ".py"};
+constexpr std::string_view kSourceExtensions[] = {".cu", ".cuh", ".h",   ".hpp", ".cpp",
+                                                  ".cc", ".inl", ".hip", ".py"};
 
 }  // namespace
 
