@@ -58,7 +58,7 @@ class BanksCommand : public Command {
     options.add("--bits", layouts_.elementBits, "An element's width").required();
     options.add("--access", access_,
                 "load (the default), store, ldmatrix, ldmatrix.trans, stmatrix, stmatrix.trans, "
-                "ds_read or ds_read2");
+                "ds_read, ds_read2, ds_read_tr or load_lds");
     options.add("--vector", vector_, "Elements that a lane moves at once. By default, the most");
     options.add("--also", others_, "Another access to the same memory; may be repeated")
         .valueName("ACCESS=LAYOUT");

@@ -85,7 +85,10 @@ TEST_CASE("a GEMM that cannot be derived is refused with what would work") {
   CHECK(contains(refusal(ampere, {.clusterM = 2}), "only wgmma"));
   CHECK(contains(refusal(cubeOn("sm_80", ElementType::E4M3)), "sm_80 has no mma for e4m3"));
   CHECK(contains(refusal(cubeOn("sm_80", ElementType::F32)), "16-bit"));
-  CHECK(contains(refusal(cubeOn("gfx1100")), "CDNA"));
+  CHECK(contains(refusal(cubeOn("sm_75")), "sm_80 and later"));
+  GemmProblem sparseBytes = cubeOn("gfx1250", ElementType::E4M3);
+  sparseBytes.sparse = true;
+  CHECK(contains(refusal(sparseBytes), "two registers of indices"));
 }
 
 }  // namespace

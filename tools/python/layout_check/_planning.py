@@ -18,6 +18,9 @@ Access = Literal[
     "stmatrix.trans",
     "ds_read",
     "ds_read2",
+    "ds_read_tr",
+    "ds_load_tr",
+    "load_lds",
 ]
 Memory = Layout | Callable[..., int]
 

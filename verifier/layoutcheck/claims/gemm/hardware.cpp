@@ -201,7 +201,10 @@ std::vector<int> OperandReader::offsets(int firstThread, int repeat) const {
       const TilePoint cell = cells_[at / slots / kPack * slots + at % slots];
       const int issue = step * kPack + at / slots % kPack;
       int& entry = table[cell.row * side_.tileK + issue * side_.atomK + cell.column];
-      demand(entry == -1, "the instruction holds copies of {}'s elements", side_.name);
+      // RDNA 3 takes each element from two lanes.
+      demand(held[at] >= 0 && (entry < 0 || entry == held[at]),
+             "a thread reads {} outside its tile, or two copies of an element from two places",
+             side_.name);
       entry = held[at];
     }
   }
