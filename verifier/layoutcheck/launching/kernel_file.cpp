@@ -2,6 +2,7 @@
 
 #include <layoutcheck/hardware/device_rules.h>
 #include <layoutcheck/launching/detail/cuda_source.h>
+#include <layoutcheck/program/llvm.h>
 #include <layoutcheck/program/ptx.h>
 
 #include <fmt/format.h>
@@ -60,6 +61,11 @@ program::Kernel readCudaFile(const KernelFile& file, const Stop& shouldStop) {
   return program::readPtx(ptx, file.kernel);
 }
 
+program::Kernel readLlvmFile(const KernelFile& file, const Stop&) {
+  if (!file.flags.empty()) throw Error("flags are for a compiler, and LLVM IR is compiled already");
+  return program::readLlvm(Source::read(file.path), file.kernel, file.arch);
+}
+
 struct FileKind {
   std::string_view extension;
   std::string_view name;
@@ -69,8 +75,8 @@ struct FileKind {
 
 constexpr FileKind kFileKinds[] = {{".ptx", "PTX", readPtxFile},
                                    {".cu", "CUDA C++", readCudaFile},
-                                   {".ll", "LLVM IR"},
-                                   {".llir", "LLVM IR"},
+                                   {".ll", "LLVM IR", readLlvmFile},
+                                   {".llir", "LLVM IR", readLlvmFile},
                                    {".hip", "HIP"}};
 
 }  // namespace
@@ -89,9 +95,9 @@ program::Kernel readKernel(const KernelFile& file, const Stop& shouldStop) {
   for (const FileKind& kind : kFileKinds) {
     if (!hasExtension(file.path, kind.extension)) continue;
     if (kind.read == nullptr)
-      throw Undecided{
-          fmt::format("kernels in {} are not modelled, only those in PTX and CUDA C++ ({})",
-                      kind.name, file.path)};
+      throw Undecided{fmt::format(
+          "kernels in {} are not modelled, only those in PTX, CUDA C++ and LLVM IR ({})", kind.name,
+          file.path)};
     return kind.read(file, shouldStop);
   }
   throw Error(fmt::format("the name of a kernel's file ends in one of {}, and '{}' does not",

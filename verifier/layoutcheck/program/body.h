@@ -50,6 +50,8 @@ enum class Action : std::uint8_t {
   Insert,      ///< d = a, with the low `bits` bits of b at bit `immediate`
   Logic,       ///< d = the function of a, b and c whose truth table is `immediate`
   Permute,     ///< d = the bytes of a and b that the nibbles of c select
+  Promise,     ///< d becomes poison unless a and b, of two registers each, keep the Promises `mode`
+  Call,        ///< d = a function of C's library, on a and b. `immediate` indexes its name.
   Unknowable,  ///< d = what no launch fixes, as a clock. `immediate` indexes its name.
   Nothing,
 
@@ -57,6 +59,31 @@ enum class Action : std::uint8_t {
   Exit,
   Trap,
   Unmodelled,  ///< `immediate` indexes Body::unmodelled
+
+  // Of AMD's waves: see machine/cluster/waves.h. The lanes that run one together take part.
+  Gather,      ///< d = a, a lane or a kTakes code, another value. `mode` is what is Absent.
+  FirstLane,   ///< d = a
+  Scatter,     ///< d = a, the lane that gets it
+  Vote,        ///< low, high = predicate
+  WaveReduce,  ///< d = low, high
+  Regroup,     ///< words = words. Lane table `immediate` has the source of each element of `bits`.
+  Agreed,      ///< d = a, b, which must be equal. `mode` is a Disagreement.
+  LaneScales,  ///< words = words, which a product must not find in a scalar register
+  // An access has the alignment `bits`. Where two have one `secondOffset` other than 0, a compiler
+  // can see that their addresses differ by a constant.
+  WaveLoad,       ///< words = address, bytes that are in range
+  WaveStore,      ///< = address, bytes that are in range, words
+  RequireWithin,  ///< = the offset of `bytes` in a private variable of `immediate` bytes
+  BufferAddress,  ///< address, bytes in range = 4 words of a resource, the lane's offset, the
+                  ///< wave's
+  WaveCopy,  ///< = LDS address, global one plus `secondOffset`, bytes in range. `mode` is a Stream.
+  TileCopy,  ///< = 20 words of a descriptor. It goes to `space`.
+  AsyncMark,
+  Wait,       ///< until `immediate` are left. `mode` is a Counter.
+  WaveMeet,   ///< keeps the order of the lanes' accesses
+  WaveFence,  ///< with `ordering`, for `space`
+  Signal,     ///< the workgroup's barrier
+  AwaitSignals,
 
   // Among the lanes that the last input names.
   Shuffle,      ///< d, in range = a, source lane, clamp, members. `mode` is a ShuffleMode.
@@ -118,6 +145,33 @@ enum class Action : std::uint8_t {
 
 constexpr bool isPure(Action action) { return action <= Action::Nothing; }
 
+constexpr bool isOfWaves(Action action) {
+  return action >= Action::Gather && action <= Action::AwaitSignals;
+}
+
+/// The first four go with an operation, and the others stand alone.
+enum Promises : std::uint8_t {
+  kNoUnsignedWrap = 1,
+  kNoSignedWrap = 2,
+  kExact = 4,
+  kDisjoint = 8,
+  kBelow = 16,    ///< a < b
+  kAssumed = 32,  ///< a is not 0
+};
+/// What a Gather takes in place of a lane's value.
+inline constexpr int kTakesOther = 64;
+inline constexpr int kTakesZero = 65;
+inline constexpr int kTakesPoison = 66;
+/// What it takes from a lane that does not run it.
+enum class Absent : std::uint8_t { Zero, Other, Poison };
+enum class Disagreement : std::uint8_t { Undefined, Unknown };
+/// The backend waits for a Tracked direct load where its own wave needs that, and for no other
+/// copy.
+enum class Stream : std::uint8_t { Tracked, Direct, AsyncLoads, AsyncStores };
+enum class Counter : std::uint8_t { Lds, Memory, Tracked, Async, Tensor, Marks };
+/// Whether the waves of one workgroup may see each other's global accesses out of order.
+inline bool reordersGlobalAccesses(const Target& target) { return target.series == Series::Rdna; }
+
 enum class ShuffleMode : std::uint8_t { Up, Down, Butterfly, Index };
 enum class BarrierMode : std::uint8_t { Sync, Arrive };
 enum class MbarrierUpdate : std::uint8_t {
@@ -169,6 +223,7 @@ struct Instruction {
   bool spins : 1 = false;            ///< A poll that is repeated until it succeeds. See polling.h.
 
   bool mayFuse : 1 = false;  ///< A product that an assembler may round only with the next sum.
+  bool settled : 1 = false;  ///< A WaveLoad that is over before the next barrier.
   bool guardNegated : 1 = false;
   Register guard = kNoRegister;
 
@@ -199,6 +254,7 @@ struct Preset {
     AddressHigh,
 
     Lane,
+    LaneTable,  ///< `value` indexes Body::laneTables.
     Rank,
     Ranks,
     DynamicSharedBytes,
@@ -210,6 +266,9 @@ struct Preset {
 
 /// In shared, global or constant memory. Local variables and parameters have constant addresses.
 struct Variable {
+  /// What AMD's runtime fills in. Before code object 5, the implicit arguments were others.
+  enum class Packet : std::uint8_t { None, Dispatch, Implicit, OldImplicit };
+
   std::string name;
   Space space = Space::Shared;
   std::int64_t bytes = 0;
@@ -217,6 +276,7 @@ struct Variable {
   std::int64_t offset = 0;  ///< among a block's static shared memory
   bool dynamic = false;     ///< Shared memory whose size the launch gives. All such are one.
   std::optional<std::vector<std::uint8_t>> contents = {};
+  Packet packet = Packet::None;
 };
 
 /// An instruction of the compiled file, and the source line that it was compiled from.
@@ -238,8 +298,9 @@ struct Body {
   std::vector<Instruction> instructions;  ///< The last one is an Exit.
   std::vector<Register> operands;
   Register registers = 0;
-  std::vector<bool> isTemporary;  ///< for each register: whether only one line uses it
+  std::vector<bool> isTemporary;  ///< for each register: whether it is dead where two ways meet
   std::vector<Preset> presets;
+  std::vector<std::vector<std::uint16_t>> laneTables;
   std::vector<Variable> variables;
   std::int64_t localBytes = 0;
   std::vector<Product> products;

@@ -14,6 +14,13 @@ Body Emitter::finish() && {
   return std::move(body_);
 }
 
+Register Emitter::temporary() {
+  if (lifetime_ == Temporaries::EndWithLine) return kTemporaries + temporaries_++;
+  body_.isTemporary.resize(body_.registers);
+  body_.isTemporary.push_back(true);
+  return newRegister();
+}
+
 Register Emitter::preset(Preset::Kind kind, std::uint32_t value) {
   const auto [entry, isNew] = presets_.try_emplace({kind, value}, body_.registers);
   if (isNew) {

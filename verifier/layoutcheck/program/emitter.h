@@ -26,13 +26,17 @@ class Emitter {
  public:
   using Label = std::uint32_t;
 
+  /// In code whose values are each assigned once, a temporary can stand for one to its end.
+  enum class Temporaries : std::uint8_t { EndWithLine, Last };
+
+  explicit Emitter(Temporaries lifetime = Temporaries::EndWithLine) : lifetime_(lifetime) {}
+
   Body& body() { return body_; }
   /// Ends the code with an Exit, and resolves its jumps.
   Body finish() &&;
 
   Register newRegister() { return body_.registers++; }
-  /// It lasts until the line ends.
-  Register temporary() { return kTemporaries + temporaries_++; }
+  Register temporary();
   Register preset(Preset::Kind kind, std::uint32_t value = 0);
   Register constant(std::uint32_t bits) { return preset(Preset::Kind::Constant, bits); }
   Words constantWords(std::uint64_t bits);
@@ -76,6 +80,7 @@ class Emitter {
   std::span<Register> operandsOf(const Instruction& instruction);
   bool absorbMove(std::size_t move);
 
+  Temporaries lifetime_;
   Body body_;
   std::map<std::pair<Preset::Kind, std::uint32_t>, Register> presets_;
   std::unordered_map<Register, std::uint32_t> constants_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <layoutcheck/program/kernel.h>
+#include <layoutcheck/program/symbols.h>
 #include <layoutcheck/support/source.h>
 
 #include <string>
@@ -14,9 +15,6 @@ namespace layoutcheck::program {
 /// only one. Throws a located Error for malformed text, and for a name that fits none or several.
 /// An instruction that is not modelled is no error: a launch that reaches it is undecided.
 Kernel readPtx(const Source& source, std::string_view name = {});
-
-/// "demo::copy" for the symbol of `void demo::copy<4>(float*)`. Any other is left as it is.
-std::string plainName(std::string_view symbol);
 
 /// The symbols of the file's kernels.
 std::vector<std::string> ptxKernelNames(const Source& source);

@@ -121,7 +121,8 @@ void Access::readConstant(int lane, std::uint64_t address, int bytes, Value* wor
   if (area_->kind == Area::Kind::Symbolic) {
     const auto code = static_cast<tensors::Code>(area_->firstCode + offset / 2);
     for (int i = 0; i < count; ++i) words[i] = Value{code + 2 * i + 1} << 32 | (code + 2 * i);
-  } else if (area_->kind == Area::Kind::Given) {
+  } else if (area_->kind == Area::Kind::Given &&
+             (area_->unknownWords >> offset / 4 % 64 & lowBits(count)) == 0) {
     for (int i = 0; i < count; ++i) words[i] = area_->initialWord(offset + 4 * i);
   } else {
     std::fill_n(words, count,
@@ -190,7 +191,7 @@ void Access::readUnlessRacing(int lane, std::uint64_t address, int bytes, Value*
       return read(lane, address, bytes, words);
     } catch (const Fault&) {
       const Event& store = cluster_.history[std::exchange(racedWith_, {}).event];
-      if (!isGlobal || store.touch != Touch::Write || store.moment.agent != Agent::Thread ||
+      if (!isGlobal || store.touch != Touch::Write || !isPlain(store.moment.agent) ||
           store.block != event_.block)
         throw;
       idle.add(event_, laneBit(lane), address);
@@ -224,7 +225,7 @@ void Access::write(int lane, std::uint64_t address, int bytes, const Value* word
   if (!page.cells.empty()) {
     const int cellWords = std::max(1, (1 << page.cellBits) / 4);
     const bool excusesLoads = cluster_.idleReads.isActive && area_->space == Space::Global &&
-                              event_.moment.agent == Agent::Thread;
+                              isPlain(event_.moment.agent);
     accessor_.racingLoads = excusesLoads ? &racingLoads_ : nullptr;
     forEachCell(page, address, bytes, [&](Shadow& cell, int at) {
       const int word = at / 4 - first;

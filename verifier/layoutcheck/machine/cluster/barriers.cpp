@@ -5,6 +5,7 @@
 // its last use.
 #include <layoutcheck/machine/cluster/explain.h>
 #include <layoutcheck/machine/cluster/step.h>
+#include <layoutcheck/machine/cluster/waves.h>
 #include <layoutcheck/machine/scalars.h>
 
 #include <fmt/format.h>
@@ -193,6 +194,7 @@ void leave(const Step& step) {
   warp.parked = 0;
   if (warp.live != 0) return;
   --block.liveWarps;
+  endWaveBarrierIfComplete(cluster, warp.block);
   for (NamedBarrier& barrier : block.barriers) releaseIfComplete(cluster, block, barrier);
   endGenerationIfComplete(cluster);
 }

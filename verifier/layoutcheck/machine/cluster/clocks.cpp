@@ -25,7 +25,12 @@ ClockShape::ClockShape(const program::Body& body, int warps, int blocks) {
     const Action action = instruction.action;
     const bool stores = (action == Action::CopyBulk || action == Action::CopyTensor) &&
                         instruction.space == Space::Global;
-    use(agents, Agent::Copies, action == Action::CopyAsync);
+    use(agents, Agent::Lds, body.lockstep);
+    use(agents, Agent::Memory, body.lockstep);
+    use(agents, Agent::Tracked, action == Action::WaveCopy);
+    use(agents, Agent::AsyncStores, action == Action::WaveCopy);
+    use(agents, Agent::Tiles, action == Action::TileCopy);
+    use(agents, Agent::Copies, action == Action::CopyAsync || action == Action::WaveCopy);
     use(agents, Agent::BulkReads, stores || action == Action::AcquireMap);
     use(agents, Agent::BulkWrites, stores);
     use(agents, Agent::Multiplies,
@@ -128,7 +133,8 @@ void Knowledge::meet(LaneMask lanes) {
 }
 
 LaneMask Knowledge::unmet(const Moment& moment, LaneMask lanes, LaneMask observers) const {
-  if (moment.agent != Agent::Thread || moment.entry != entries_[0]) return lanes;
+  if (moment.agent > Agent::Tracked || moment.entry != entries_[static_cast<int>(moment.agent)])
+    return lanes;
   for (const Meeting& meeting : meetings_)
     if (meeting.time >= moment.time && (observers & ~meeting.lanes) == 0) lanes &= ~meeting.lanes;
   return lanes;
@@ -136,7 +142,7 @@ LaneMask Knowledge::unmet(const Moment& moment, LaneMask lanes, LaneMask observe
 
 Stamp Knowledge::own(Sense sense, Agent agent) const {
   if (sense > Sense::Executed) return own_[static_cast<int>(sense)][static_cast<int>(agent)];
-  return agent == Agent::Thread || agent == Agent::Warp ? now_ : own_[0][static_cast<int>(agent)];
+  return agent <= Agent::Tracked || agent == Agent::Warp ? now_ : own_[0][static_cast<int>(agent)];
 }
 
 LaneMask Knowledge::unknown(const Moment& moment, LaneMask lanes, LaneMask observers,

@@ -31,6 +31,12 @@ using SharedClock = std::shared_ptr<const Clock>;
 
 enum class Agent : std::uint8_t {
   Thread,
+  // Of AMD's waves: see waves.h. The first three run in order with the thread.
+  Lds,
+  Memory,
+  Tracked,
+  AsyncStores,
+  Tiles,
   // The queues of a thread or, from multiplies on, of a warp or a warpgroup. In the order of
   // program::Queue.
   Copies,
@@ -45,8 +51,11 @@ enum class Agent : std::uint8_t {
 };
 inline constexpr int kAgents = static_cast<int>(Agent::Mbarrier);
 
+/// Whether it makes a thread's own loads and stores.
+constexpr bool isPlain(Agent agent) { return agent <= Agent::Memory; }
 constexpr Agent agentOf(program::Queue queue) {
-  return Agent{static_cast<std::uint8_t>(1 + static_cast<int>(queue))};
+  return Agent{
+      static_cast<std::uint8_t>(static_cast<int>(Agent::Copies) + static_cast<int>(queue))};
 }
 
 /// A clock has one part for each sense in which an access can be known.

@@ -3,6 +3,7 @@
 #include <layoutcheck/machine/cluster/explain.h>
 #include <layoutcheck/machine/cluster/step.h>
 #include <layoutcheck/machine/cluster/tensor_memory.h>
+#include <layoutcheck/machine/cluster/waves.h>
 
 #include <fmt/format.h>
 
@@ -20,6 +21,7 @@ constexpr std::size_t kMostClusterBytes = std::size_t{2} << 30;
 
 /// Returns the lanes that must try again.
 LaneMask perform(const Step& step) {
+  if (isOfWaves(step.instruction.action)) return performForWave(step);
   const auto byWholeWarp = [&](auto action) {
     if (!wholeWarpIsHere(step)) return step.lanes;
     action(step);
@@ -140,6 +142,12 @@ void Cluster::presetRegisters(Warp& warp) {
   const BoundArguments& arguments = setting.arguments;
   const Extent& index = blocks[warp.block].index;
   for (const auto& [target, kind, value] : body.presets) {
+    if (kind == LaneTable) {
+      Numbers row;
+      std::ranges::copy(body.laneTables[value], row.begin());
+      warp.registers.setNumbers(target, row, kAllLanes);
+      continue;
+    }
     if (kind == ThreadIndex || kind == Lane) {
       Numbers row;
       for (int lane = 0; lane < kLanes; ++lane)

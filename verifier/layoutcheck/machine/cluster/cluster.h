@@ -13,6 +13,7 @@
 #include <layoutcheck/machine/cluster/memory.h>
 #include <layoutcheck/machine/cluster/registers.h>
 #include <layoutcheck/machine/cluster/setting.h>
+#include <layoutcheck/machine/cluster/wave_state.h>
 #include <layoutcheck/machine/values/origins.h>
 #include <layoutcheck/machine/values/strips.h>
 #include <layoutcheck/program/diamonds.h>
@@ -55,6 +56,7 @@ struct WarpProgress {
   int registerCount = 0;  ///< that it has asked for
   /// For lanes on their way to a spin that a peek would have skipped: the peek's origin.
   Row<tensors::Code> peeks = {};
+  WaveState wave = {};
 };
 
 struct Cluster;
@@ -132,6 +134,7 @@ struct BlockState {
   Extent index = {};
   int liveWarps = 0;
   std::array<NamedBarrier, 16> barriers;
+  WaveBarrier waveBarrier;
   /// The last accesses to its shared memory that it might not outlive, by agent and lanes.
   std::map<std::pair<int, LaneMask>, EventId> visitors;
   Clock atExit;
@@ -218,6 +221,7 @@ struct Cluster {
   std::map<std::uint32_t, Note> remarks;
   std::set<std::pair<BufferId, std::int64_t>> madeMaps;  ///< for Results::maps
   Costs costs;
+  bool brokePromise = false;  ///< See promises.cpp.
   std::int64_t threadInstructions = 0;
 
  private:

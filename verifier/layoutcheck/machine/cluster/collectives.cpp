@@ -131,6 +131,8 @@ bool wholeWarpIsHere(const Step& step) {
     step.warp.knowledge.converge(step.warp.knowledge);
     return true;
   }
+  if (step.cluster.body.lockstep)
+    step.unknown("a matrix instruction of a part of a wave is not modelled");
   if (step.warp.live == kAllLanes) return false;
   step.fault(FaultKind::Deadlock,
              fmt::format("{} needs all lanes of its warp {}, but {} left or never existed",

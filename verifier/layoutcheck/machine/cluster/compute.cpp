@@ -2,6 +2,8 @@
 // by lane, and to the store.
 #include <layoutcheck/machine/cluster/step.h>
 #include <layoutcheck/machine/scalars.h>
+#include <layoutcheck/program/arithmetic.h>
+#include <layoutcheck/tensors/library.h>
 
 namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
@@ -359,6 +361,19 @@ Value permuteByData(tensors::Store& store, Value a, Value b, Value selector) {
   return result;
 }
 
+void callLibrary(const Step& step) {
+  const std::string& name = step.cluster.body.unmodelled[step.instruction.immediate];
+  const std::optional<std::uint8_t> function = tensors::findLibraryFunction(name);
+  if (!function) step.unknown("the function " + name + " is not modelled");
+  mapLanes<3>(step, [&](const LaneInputs& in) -> WideValue {
+    if (!step.cluster.setting.options.concrete || !tensors::isNumber(in[0] | in[1]))
+      return {step.cluster.store.call(*function, in[0], in[1])};
+    const auto number = [&](int i) { return program::numberOf(Scalar::F32, in[i]); };
+    return {program::roundTo(
+        Scalar::F32, tensors::libraryFunctions()[*function].evaluate(number(0), number(1)))};
+  });
+}
+
 }  // namespace
 
 void compute(const Step& step) {
@@ -396,6 +411,8 @@ void compute(const Step& step) {
         return tensors::isNumber(c) ? store.permute(a, b, c & 0xffff)
                                     : permuteByData(store, a, b, c);
       });
+    case Action::Call: return callLibrary(step);
+    case Action::Promise: return checkPromise(step);
     case Action::Unknowable: {
       Values row;
       row.fill(step.cluster.origins.add(step.origin(Origin::Kind::Unknowable, 0)));

@@ -76,6 +76,31 @@ void Costs::countLanes(std::uint32_t pc, SharedAccess access, int bytes,
   }
 }
 
+/// An access that is not aligned to its size counts as several that are.
+void Costs::countForWave(std::uint32_t pc, SharedAccess access, int bytes,
+                         const Row<std::uint64_t>& addresses, LaneMask lanes) {
+  const LaneMask inLds = lanes & lanesWhere([&](int lane) {
+                           return addresses[lane] >> 60 << 60 == windowOf(Space::Shared);
+                         });
+  countLanes(pc, access, bytes, addresses, lanes & ~inLds);
+  if (inLds == 0) return;
+  std::uint64_t bounds = std::bit_ceil<unsigned>(bytes);
+  for (const int lane : LanesOf{inLds}) bounds |= addresses[lane];
+  const auto piece = static_cast<int>(bounds & -bounds);
+  if (access == SharedAccess::LoadTransposed && bytes != piece) access = SharedAccess::Load;
+  Total total{.requests = 1};
+  for (int at = 0; at < bytes; at += piece) {
+    Row<std::int64_t> offsets;
+    offsets.fill(-1);
+    for (const int lane : LanesOf{inLds})
+      offsets[lane] = static_cast<std::uint32_t>(addresses[lane]) + at;
+    const BankCount banks = countBanks(setting_.launch.kernel.target, access, piece, offsets);
+    total.cost += banks.wavefronts;
+    total.least += banks.leastWavefronts;
+  }
+  add(pc, Space::Shared, total);
+}
+
 // A copy meets the banks on both sides, in phases of 128 bytes. One that bypasses L1 moves a line
 // to a line in each wavefront, and a sector to a sector, as long as their parts keep their places.
 // It writes its zeros in a pass of their own. Those wavefronts are only an estimate.

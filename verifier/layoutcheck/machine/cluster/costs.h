@@ -20,7 +20,9 @@ class Costs {
   /// One request of a warp, at generic addresses.
   void count(std::uint32_t pc, SharedAccess access, int bytes, const Row<std::uint64_t>& addresses,
              LaneMask lanes) {
-    if (setting_.options.countAccesses) countLanes(pc, access, bytes, addresses, lanes);
+    if (!setting_.options.countAccesses) return;
+    if (setting_.body.lockstep) return countForWave(pc, access, bytes, addresses, lanes);
+    countLanes(pc, access, bytes, addresses, lanes);
   }
   /// One cp.async of a warp, of which each lane reads `sizes` bytes.
   void countCopy(std::uint32_t pc, const Row<std::uint64_t>& from, const Row<std::uint64_t>& to,
@@ -42,6 +44,8 @@ class Costs {
 
   void countLanes(std::uint32_t pc, SharedAccess access, int bytes,
                   const Row<std::uint64_t>& addresses, LaneMask lanes);
+  void countForWave(std::uint32_t pc, SharedAccess access, int bytes,
+                    const Row<std::uint64_t>& addresses, LaneMask lanes);
   void add(std::uint32_t pc, Space space, const Total& more);
 
   const Setting& setting_;

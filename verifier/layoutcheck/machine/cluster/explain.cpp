@@ -126,7 +126,9 @@ std::string describeOrigin(const Cluster& cluster, tensors::Code taint) {
     return describeAddress(cluster, origin.address, cluster.warps[warp].block);
   };
   switch (origin.kind) {
-    case Origin::Kind::Register: return "a register that nothing has written";
+    case Origin::Kind::Register:
+      return cluster.body.lockstep ? "poison, undef, or a variable that nothing has written"
+                                   : "a register that nothing has written";
     case Origin::Kind::Memory: return "memory that nothing has written";
     case Origin::Kind::Load:
       return fmt::format("{}, which {} reads {} although nothing has written it", place(), thread,
@@ -135,6 +137,16 @@ std::string describeOrigin(const Cluster& cluster, tensors::Code taint) {
     case Origin::Kind::AbsentLane:
       return fmt::format("the shuffle {}, where {} reads lane {}, which takes no part", where,
                          thread, origin.address);
+    case Origin::Kind::Promise:
+      return fmt::format("the poison that {} gets {}, whose operands break its flags or its range",
+                         thread, where);
+    case Origin::Kind::Open:
+      return fmt::format("a result {} that is left open for {}", where, thread);
+    case Origin::Kind::Disagreement:
+      return fmt::format("an operand {} that lanes must agree on, and {} does not", where, thread);
+    case Origin::Kind::Unsettled:
+      return fmt::format("an operand {} whose copies in {} are not known to be equal", where,
+                         thread);
     case Origin::Kind::OneWay:
       return fmt::format("a value that is defined only for some data, by the condition {}", where);
     case Origin::Kind::Mbarrier: return "the bytes of an mbarrier";
@@ -155,7 +167,10 @@ std::string_view verbOf(Touch touch) {
 }
 
 bool isSynchronising(const Setting& setting, const program::Instruction& instruction) {
-  if (instruction.action < Action::Load || instruction.action > Action::Atomic) return false;
+  const Action action = instruction.action;
+  if ((action < Action::Load || action > Action::Atomic) && action != Action::WaveLoad &&
+      action != Action::WaveStore)
+    return false;
   // With no fence anywhere, volatile accesses can order nothing else.
   return instruction.ordering > program::Ordering::Volatile ||
          (instruction.ordering == program::Ordering::Volatile && setting.hasFences);

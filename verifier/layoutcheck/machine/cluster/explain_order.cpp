@@ -1,5 +1,6 @@
 // Races and deadlocks: who takes part, and which synchronisation is missing.
 #include <layoutcheck/machine/cluster/explain.h>
+#include <layoutcheck/machine/cluster/waves.h>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -147,6 +148,8 @@ void reportCollision(const Cluster& cluster, const Accessor& accessor, Mark earl
     cure = "Atomics of different blocks need a scope that holds both";
   else if (earlier.event == accessor.event)
     cure = "One instruction writes different values there, and either may stay";
+  else if (cluster.body.lockstep)
+    cure = missingWaveOrder(cluster, second, first, sides);
   else if (missing == Sense::Ordered)
     cure = missingOrder(cluster, second, earlier);
   else if (missing == Sense::Visible)

@@ -106,7 +106,7 @@ Mark History::unordered(Accessor& accessor, Mark mark) const {
   }
   const Event& earlier = events_[mark.event];
   if (accessor.racingLoads == nullptr || earlier.touch != Touch::Read ||
-      earlier.moment.agent != Agent::Thread || earlier.block != events_[accessor.event].block)
+      !isPlain(earlier.moment.agent) || earlier.block != events_[accessor.event].block)
     return part;
   accessor.racingLoads->push_back(part);
   return {};

@@ -2,6 +2,7 @@
 #include <layoutcheck/machine/cluster/access.h>
 #include <layoutcheck/machine/cluster/explain.h>
 #include <layoutcheck/machine/cluster/operands.h>
+#include <layoutcheck/machine/cluster/waves.h>
 
 #include <layoutcheck/hardware/matrix_copies.h>
 
@@ -133,7 +134,8 @@ void updateAtomically(const Step& step) {
   const program::Instruction& instruction = step.instruction;
   tensors::Store& store = step.cluster.store;
   const Row<std::uint64_t> addresses = step.addresses();
-  Event event = step.event(Touch::Atomic, Agent::Thread);
+  Event event = step.event(
+      Touch::Atomic, step.cluster.body.lockstep ? agentOfAtomic(step, addresses) : Agent::Thread);
   event.scope = instruction.scope;
   event.reduction = reductionOf(instruction.operation);
   Access access(step, instruction.space, event);

@@ -209,6 +209,12 @@ void Setting::placeOtherVariables() {
                 .start = windowOf(space) + ((i + 1) << kConstantSlotBits),
                 .bytes = static_cast<std::uint64_t>(variable.bytes),
                 .contents = variable.contents ? variable.contents->data() : nullptr};
+      if (variable.packet != program::Variable::Packet::None) {
+        packets_.push_back(contentsOf(variable, launch.grid, arguments.block));
+        area.kind = Area::Kind::Given;
+        area.contents = packets_.back().bytes.data();
+        area.unknownWords = packets_.back().unknownWords;
+      }
       variableAddresses[i] = space == Space::Global
                                  ? addGlobal(std::move(area))
                                  : areas.emplace_back(std::move(area)).start - windowOf(space);

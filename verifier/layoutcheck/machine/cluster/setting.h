@@ -4,6 +4,7 @@
 
 #include <layoutcheck/machine/cluster/clocks.h>
 #include <layoutcheck/machine/cluster/registers.h>
+#include <layoutcheck/machine/packets.h>
 #include <layoutcheck/machine/run.h>
 #include <layoutcheck/program/body.h>
 
@@ -38,6 +39,7 @@ struct Area {
   bool hasGaps = false;
   tensors::Code firstCode = 0;
   const std::uint8_t* contents = nullptr;
+  std::uint64_t unknownWords = 0;  ///< of a packet's contents
 
   /// The 4 bytes at a multiple of 4, before the launch.
   Value initialWord(std::uint64_t offset) const;
@@ -72,6 +74,7 @@ struct Setting {
   std::int64_t clusters;
   ClockShape clockShape;
   bool hasFences = false;
+  bool followsPoison = false;  ///< See promises.cpp.
 
   std::vector<Area> areas;  ///< Those of global memory come first.
   int globalAreas = 0;
@@ -91,6 +94,7 @@ struct Setting {
   void tabulateProducts();
 
   std::deque<std::vector<std::uint8_t>> encodedMaps_;
+  std::deque<PacketContents> packets_;
 };
 
 /// The coordinates of an index, x first.

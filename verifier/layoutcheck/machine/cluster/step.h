@@ -61,6 +61,9 @@ struct Step {
 // In compute.cpp.
 void compute(const Step& step);
 
+// In promises.cpp.
+void checkPromise(const Step& step);
+
 // In guards.cpp.
 /// The lanes that the guard lets through. A pure instruction is done here where its guard is data.
 LaneMask applyGuard(const Step& step);

@@ -52,6 +52,7 @@ class GridRun {
   }
 
   const Ledger& ledger() const { return ledger_; }
+  bool brokePromise() const { return brokePromise_; }
 
  private:
   void work() {
@@ -85,6 +86,7 @@ class GridRun {
     }
     const std::scoped_lock lock(mutex_);
     run_.threadInstructions += cluster.threadInstructions;
+    brokePromise_ = brokePromise_ || cluster.brokePromise;
     remarks_.merge(cluster.remarks);
     madeMaps_.merge(cluster.madeMaps);
   }
@@ -201,20 +203,21 @@ class GridRun {
   std::set<std::pair<BufferId, std::int64_t>> madeMaps_;
   std::map<std::int64_t, Outcome> waiting_;
   std::int64_t entered_ = 0;
+  bool brokePromise_ = false;
   std::atomic<std::int64_t> next_ = 0;
   std::atomic<std::int64_t> end_;  ///< No cluster from here on matters.
   std::atomic<bool> interrupted_ = false;
   std::atomic<bool> sinkHasStopped_ = false;
 };
 
-}  // namespace
-
-Run runGrid(const Launch& launch, const RunOptions& options) {
-  const Setting setting(launch, options);
+/// Passes over the grid until the ledger has seen all that it needs.
+Run runPasses(const Setting& setting, bool& brokePromise) {
+  const RunOptions& options = setting.options;
   for (Watch watch{.allValues = options.keepResults};;) {
     try {
       GridRun pass(setting, watch);
       Run run = pass.perform();
+      brokePromise = pass.brokePromise();
       if (pass.ledger().isComplete() || run.fault || run.writer ||
           (options.shouldStop && options.shouldStop() && !run.safe()))
         return run;
@@ -223,6 +226,23 @@ Run runGrid(const Launch& launch, const RunOptions& options) {
       return {.unknown = Note{undecided.reason}};
     }
   }
+}
+
+}  // namespace
+
+Run runGrid(const Launch& launch, const RunOptions& options) {
+  bool brokePromise = false;
+  Run run = runPasses(Setting(launch, options), brokePromise);
+  if (!brokePromise || !run.safe() || options.concrete || options.sought) return run;
+
+  // See cluster/promises.cpp.
+  const RunOptions forSafety{.jobs = options.jobs, .shouldStop = options.shouldStop};
+  Setting strict(launch, forSafety);
+  strict.followsPoison = true;
+  Run withPoison = runPasses(strict, brokePromise);
+  if (withPoison.safe()) return run;
+  withPoison.accesses = std::move(run.accesses);
+  return withPoison;
 }
 
 }  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -12,16 +12,20 @@ namespace layoutcheck::machine {
 struct Origin {
   enum class Kind : std::uint8_t {
     // Of undefined values.
-    Register,    ///< that nothing wrote
-    Memory,      ///< the same
-    Load,        ///< of such memory, or of a tensor's padding
-    Division,    ///< by zero
-    AbsentLane,  ///< that a shuffle reads
-    OneWay,      ///< It is defined on only one way of a branch on data, so its use may be no fault.
+    Register,      ///< that nothing wrote
+    Memory,        ///< the same
+    Load,          ///< of such memory, or of a tensor's padding
+    Division,      ///< by zero
+    AbsentLane,    ///< that a shuffle reads
+    Promise,       ///< that an operation of LLVM broke
+    Open,          ///< by AMD's guides
+    Disagreement,  ///< of lanes that must hold the same
+    OneWay,  ///< It is defined on only one way of a branch on data, so its use may be no fault.
     // Of unknown ones.
     Mbarrier,  ///< its own bytes
     Variable,  ///< of the module, which the host may have set
     Unknowable,
+    Unsettled,  ///< Lanes that must hold the same may not.
     Atomic,
     Poll,  ///< It is one of two numbers, by the outcome of a poll.
   };
