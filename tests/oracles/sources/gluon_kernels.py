@@ -9,6 +9,7 @@ from triton.experimental.gluon.language.nvidia.hopper import mbarrier
 
 ROWS = gl.constexpr(gl.BlockedLayout([1, 4], [4, 8], [4, 1], [1, 0]))
 PLAIN = gl.constexpr(gl.SwizzledSharedLayout(4, 1, 8, [1, 0]))
+copy_to_shared = getattr(async_copy, "async_load", None) or async_copy.async_copy_global_to_shared
 
 
 @gluon.jit
@@ -29,14 +30,12 @@ def shared_views(x, y, z):
 @gluon.jit
 def pipelined_sum(x, y, n, PENDING: gl.constexpr):
     stages = gl.allocate_shared_memory(gl.float32, [2, 16, 32], PLAIN)
-    async_copy.async_copy_global_to_shared(stages.index(0), tile(x, 16, 32))
+    copy_to_shared(stages.index(0), tile(x, 16, 32))
     async_copy.commit_group()
     total = gl.zeros([16, 32], gl.float32, ROWS)
     for i in range(n):
         if i + 1 < n:
-            async_copy.async_copy_global_to_shared(
-                stages.index((i + 1) % 2), tile(x + (i + 1) * 512, 16, 32)
-            )
+            copy_to_shared(stages.index((i + 1) % 2), tile(x + (i + 1) * 512, 16, 32))
         async_copy.commit_group()
         async_copy.wait_group(PENDING)
         total += stages.index(i % 2).load(ROWS)

@@ -278,7 +278,7 @@ def inline_assembly(x, b, y, c):
         "tanh.approx.f32 $0, $1;", "=f,f", [tl.load(x + i)], tl.float32, True, 1
     )
     tl.store(y + i, squashed + 1)
-    text = "{ .reg .b32 t; shr.b32 t, $1, 4; and.b32 $0, t, 0x0f0f0f0f; }"
+    text: tl.constexpr = "{ .reg .b32 t; shr.b32 t, $1, 4; and.b32 $0, t, 0x0f0f0f0f; }"
     tl.store(c + i, tl.inline_asm_elementwise(text, "=r,r", [tl.load(b + i)], tl.uint8, True, 4))
 
 

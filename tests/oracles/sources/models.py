@@ -158,7 +158,7 @@ def tiles(name, **more):
 
 
 @tiles("host_descriptors", since="3.4", APART=False)
-@tiles("specialised_warps", since="3.5", arch=90, APART=True)
+@tiles("specialised_warps", since="3.5", arch=100, APART=True)
 @triton.jit
 def host_descriptors(a, b, c, k, APART: tl.constexpr):
     row = tl.program_id(0) * 128

@@ -92,10 +92,11 @@ void requireSameLines(const program::Kernel& kernel, const ttgir::Stage& stage,
       continue;
     const std::string name = std::filesystem::path(body.sourceFiles[line.sourceFile]).filename();
     if (mentions(stage, name + "\":") &&
-        !mentions(stage, fmt::format("{}\":{}:", name, line.sourceLine)))
+        !mentions(stage, fmt::format("{}\":{}:", name, line.sourceLine)) &&
+        !mentions(stage, fmt::format(":{})", line.sourceColumn)))
       strangers.push_back(fmt::format("{}:{}", name, line.sourceLine));
   }
-  // The compiler gives a few instructions a neighbouring line.
+  // The compiler gives some instructions a later line, in their own column.
   if (strangers.size() > 2 && 2 * strangers.size() > seen.size())
     throw Error({file, stage.line},
                 fmt::format("{}: most of the code comes from lines that it lacks, such as {}",

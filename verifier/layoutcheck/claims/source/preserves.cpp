@@ -201,6 +201,7 @@ class Preservation {
       attempt.valuesDiffer = finding.kind != Finding::Equal;
       if (run.safe() && !attempt.valuesDiffer) verdict.verdict = Verdict::Proved;
       verdict.message = std::move(finding.message);
+      for (std::string& remark : finding.remarks) verdict.remarks.push_back({std::move(remark)});
       if (finding.offset >= 0) verdict.element = {finding.buffer, finding.offset};
       if (wrong) {
         verdict.verdict = Verdict::Refuted;
@@ -218,12 +219,12 @@ class Preservation {
   void describeTimeOut(SourceVerdict& verdict, std::int64_t proved) const {
     const bool wasAsked = options_.shouldStop && options_.shouldStop();
     verdict.provedBlocks = proved;
-    verdict.message =
-        fmt::format("{} The first {} of {} blocks are safe, and store what the source does.\n",
-                    wasAsked ? "The check was stopped."
-                             : fmt::format("The launch is too large for the time limit of {:g} s.",
-                                           options_.timeoutSeconds),
-                    proved, volumeOf(launch_.grid));
+    verdict.message = fmt::format(
+        "{} The first {} of {} blocks are safe, and store what the source does.\n",
+        wasAsked ? "The check was stopped."
+                 : fmt::format("The launch is too large for the time limit of {:.3g} s.",
+                               options_.timeoutSeconds),
+        proved, volumeOf(launch_.grid));
     // With fewer programs, each program of a persistent kernel has more to do.
     if (proved == 0 ||
         std::ranges::count(listing_.ops, "tt.get_num_programs", &ttgir::Listing::Op::name) > 0) {

@@ -1,9 +1,13 @@
-// Equal Values have equal bits, so elements that both runs made by the same steps need no algebra.
-// All others go to a Comparison, for which the reference is a formula.
+// A compiler mostly keeps the steps of its source, so most elements have one normal form. All
+// others go to a Comparison, for which the reference is a formula.
 #include <layoutcheck/tensors/equivalence.h>
 
-#include <layoutcheck/tensors/graph/graph.h>
+#include <layoutcheck/tensors/equivalence/normal_form.h>
+#include <layoutcheck/tensors/library.h>
 #include <layoutcheck/tensors/terms/memory_terms.h>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <mutex>
@@ -13,7 +17,7 @@ namespace layoutcheck::tensors {
 
 namespace {
 
-/// If so many elements in a row were made by other steps, the rest will have been too.
+/// If so many elements, far apart, have other normal forms, the rest will have too.
 constexpr std::size_t kTrialElements = 4;
 
 std::vector<Expected> formulasOf(const std::shared_ptr<const Buffers>& buffers,
@@ -42,16 +46,20 @@ bool isLeaf(Value value) {
 
 struct Equivalence::Shared {
   Shared(const std::shared_ptr<const Buffers>& table, const FinalMemory& memory,
-         std::function<bool()> shouldStop)
+         std::function<bool()> stop)
       : buffers(table),
         reference(memory),
-        comparison(*table, formulasOf(table, memory, producer), products, std::move(shouldStop)) {
+        shouldStop(std::move(stop)),
+        callees(calleesIn(memory.store->graph())),
+        comparison(*table, formulasOf(table, memory, producer), products, shouldStop) {
     for (const auto& [id, words] : memory.words)
       products[{producer.get(), id}] = {memory.store.get(), words};
   }
 
   std::shared_ptr<const Buffers> buffers;
   const FinalMemory& reference;
+  std::function<bool()> shouldStop;
+  std::vector<Callee> callees;
   std::shared_ptr<const Producer> producer = std::make_shared<Producer>();
   Products products;
   Comparison comparison;
@@ -59,6 +67,8 @@ struct Equivalence::Shared {
   mutable std::mutex mutex;
   /// The first element that only the launch writes.
   std::optional<std::pair<BufferId, std::int64_t>> stray;
+  std::set<std::string_view> inlined;
+  bool wasStopped = false;
 };
 
 class Equivalence::Worker final : public SinkWorker {
@@ -66,8 +76,14 @@ class Equivalence::Worker final : public SinkWorker {
   Worker(Shared& shared, Store& store)
       : shared_(shared),
         store_(store),
+        patience_(shared.shouldStop),
         both_(*shared.buffers),
-        algebra_(shared.comparison.startWorker(store)) {}
+        withCalls_(*shared.buffers),
+        algebra_(shared.comparison.startWorker(shared.callees.empty() ? store : withCalls_)) {
+    if (!shared.callees.empty())
+      calls_ =
+          std::make_unique<InlinedCalls>(store.graph(), *shared.buffers, shared.callees, patience_);
+  }
 
   bool take(BufferId buffer, std::span<const FinalElement> elements) override {
     const Product& product = shared_.products.at({shared_.producer.get(), buffer});
@@ -81,15 +97,23 @@ class Equivalence::Worker final : public SinkWorker {
         open.push_back(element);
       }
     }
-    const std::vector<FinalElement> trial(open.begin(),
-                                          open.begin() + std::min(open.size(), kTrialElements));
-    if (madeOtherwise(product, type, trial).size() < trial.size())
-      open = madeOtherwise(product, type, open);
-    both_.clear();
+    try {
+      open = withOtherForms(product, type, open);
+      if (calls_) findCalls(open);
+    } catch (const Interrupted&) {
+      const std::scoped_lock lock(shared_.mutex);
+      shared_.wasStopped = true;
+      return false;
+    }
     return open.empty() || algebra_->take(buffer, open);
   }
 
-  void forget() override { algebra_->forget(); }
+  void forget() override {
+    algebra_->forget();
+    if (!calls_) return;
+    calls_->forget();
+    withCalls_.clear();
+  }
 
  private:
   bool isUnwritten(const ElementWords& element) const {
@@ -117,33 +141,58 @@ class Equivalence::Worker final : public SinkWorker {
     return false;
   }
 
-  /// Those that are not the very Values of the reference.
-  std::vector<FinalElement> madeOtherwise(const Product& product, Scalar type,
-                                          const std::vector<FinalElement>& elements) {
+  /// Those whose normal form is not the reference's.
+  std::vector<FinalElement> withOtherForms(const Product& product, Scalar type,
+                                           const std::vector<FinalElement>& elements) {
     const int bits = program::bitsOf(type);
-    if (32 % bits != 0 && bits != 64) return elements;
-    std::vector<Value> ours, theirs;
-    for (const FinalElement& element : elements) {
-      const WideValue words = wordsOf(product, type, element.offset).words;
-      ours.insert(ours.end(), {element.value.low, element.value.high});
-      theirs.insert(theirs.end(), {words.low, words.high});
-    }
-    both_.import(store_, ours);
-    both_.import(*product.store, theirs);
+    if (elements.empty() || (32 % bits != 0 && bits != 64)) return elements;
+    both_.clear();
+    std::set<float> constants;
+    NormalForm reference(product.store->graph(), both_, nullptr, patience_, constants, true);
+    NormalForm launch(store_.graph(), both_, calls_.get(), patience_, constants, false);
+    const bool isSingle = type == Scalar::F32;
+    const auto isSame = [&](const FinalElement& element) {
+      if ((store_.taintOf(element.value.low) | store_.taintOf(element.value.high)) != 0)
+        return false;
+      const auto [words, at] = wordsOf(product, type, element.offset);
+      const Value low = both_.extract(reference.of(words.low, isSingle), at, std::min(bits, 32));
+      const Value high = reference.of(words.high, false);
+      return low == launch.of(element.value.low, isSingle) &&
+             high == launch.of(element.value.high, false);
+    };
     std::vector<FinalElement> others;
-    for (std::size_t i = 0; i < elements.size(); ++i) {
-      const auto at = static_cast<int>(elements[i].offset * bits % 32);
-      const Value low = both_.extract(theirs[2 * i], at, std::min(bits, 32));
-      if (low != ours[2 * i] || theirs[2 * i + 1] != ours[2 * i + 1] ||
-          (both_.taintOf(low) | both_.taintOf(ours[2 * i + 1])) != 0)
-        others.push_back(elements[i]);
+    auto next = elements.begin();
+    try {
+      bool promising = false;
+      for (std::size_t i = 1; i <= kTrialElements && !promising; ++i)
+        promising = isSame(elements[(elements.size() - 1) * i / kTrialElements]);
+      for (; promising && next != elements.end(); ++next)
+        if (!isSame(*next)) others.push_back(*next);
+    } catch (const NormalForm::TooLarge&) {
+      both_.clear();
     }
+    others.insert(others.end(), next, elements.end());
     return others;
+  }
+
+  /// Moves the elements to `withCalls_`.
+  void findCalls(std::vector<FinalElement>& elements) {
+    WithCalls copy(store_.graph(), withCalls_, calls_.get(), patience_);
+    for (FinalElement& element : elements)
+      for (Value* word : {&element.value.low, &element.value.high}) {
+        const Code taint = store_.taintOf(*word);
+        *word = taint != 0 ? pack(taint, taint) : copy.of(*word);
+      }
+    const std::scoped_lock lock(shared_.mutex);
+    for (const std::uint8_t function : calls_->found())
+      shared_.inlined.insert(libraryFunctions()[function].name);
   }
 
   Shared& shared_;
   Store& store_;
-  Store both_;
+  Patience patience_;
+  std::unique_ptr<InlinedCalls> calls_;  ///< if the reference has any
+  Store both_, withCalls_;
   std::unique_ptr<SinkWorker> algebra_;
 };
 
@@ -161,17 +210,23 @@ std::unique_ptr<SinkWorker> Equivalence::startWorker(Store& store) {
 
 bool Equivalence::holdsSoFar() const {
   const std::scoped_lock lock(shared_->mutex);
-  return !shared_->stray && shared_->comparison.holdsSoFar();
+  return !shared_->stray && !shared_->wasStopped && shared_->comparison.holdsSoFar();
 }
 
 Finding Equivalence::finding() const {
-  if (holdsSoFar()) return {};
+  if (holdsSoFar() && shared_->inlined.empty()) return {};
+  if (holdsSoFar())
+    return {
+        .remarks = {fmt::format("Inlined library code is taken for {}, since it agrees on samples.",
+                                fmt::join(shared_->inlined, ", "))}};
   if (const auto stray = shared_->stray) {
     return {Finding::Wrong,
             (*shared_->buffers)[stray->first].describe(stray->second) +
                 " is written, and the source never writes it.",
             stray->first, stray->second};
   }
+  if (shared_->comparison.holdsSoFar())
+    return {Finding::Undecided, "The comparison with the source was stopped."};
   Finding finding = shared_->comparison.finding();
   finding.message = aboutSource(std::move(finding.message));
   finding.remarks.clear();
