@@ -23,6 +23,9 @@ enum class Sign : std::uint8_t { Any, NotNegative, Positive };
 Sign signOf(const Graph& graph, Value value, int depth = 0) {
   if (isNumber(value))
     return value == 0 ? Sign::NotNegative : value >> 31 == 0 ? Sign::Positive : Sign::Any;
+  if (isAccumulator(value)) return Sign::Any;
+  const Mix high = graph.mixOf(highCode(value));
+  if ((high.ones | high.dataMask()) >> 15 == 0) return Sign::NotNegative;
   const Node* node = graph.wholeNode(value);
   if (node == nullptr || node->kind() != NodeKind::Arithmetic || depth == 8) return Sign::Any;
   const auto of = [&](int i) { return signOf(graph, node->operands[i], depth + 1); };
@@ -216,9 +219,11 @@ std::optional<InlinedCalls::Call> InlinedCalls::search(Code code, bool asProduct
         const Agreement agreement = agreements_.get(
             made, [&] { return agreementOf(made, isHalf ? Scalar::BF16 : Scalar::F32); });
         const Sign sign = isHalf ? Sign::Any : signOf(graph_, source);
+        const bool holds = agreement.belowZero || sign != Sign::Any;
         if (agreement.callee && (agreement.atZero || sign == Sign::Positive) &&
-            (agreement.belowZero || sign != Sign::Any))
-          return Call{*agreement.callee, isHalf ? pack(kConstantCodes, first) : source, asProduct};
+            (holds || agreement.isEven))
+          return Call{*agreement.callee, isHalf ? pack(kConstantCodes, first) : source, !holds,
+                      asProduct};
       }
     }
     if (next == nullptr || leaves.size() > 1 || next->kind() == NodeKind::Dot) break;
@@ -231,18 +236,21 @@ std::optional<InlinedCalls::Call> InlinedCalls::search(Code code, bool asProduct
 InlinedCalls::Agreement InlinedCalls::agreementOf(Value body, Scalar type) {
   static const std::vector<double> kSamples = positiveSamples();
   for (const Callee& callee : callees_) {
-    const auto agreesAt = [&](double sample) {
+    const auto agrees = [&](double sample, double sign) {
       const double x = program::numberOf(type, program::roundTo(type, sample));
       const double other = program::numberOf(Scalar::F32, callee.constant);
       Replay replay(
           bodies_.graph(), argument_,
-          [&](BufferId, std::int64_t) { return program::roundTo(Scalar::F32, x); }, 0, patience_);
+          [&](BufferId, std::int64_t) { return program::roundTo(Scalar::F32, sign * x); }, 0,
+          patience_);
       const auto evaluate = libraryFunctions()[callee.function].evaluate;
       return isWithinRounding(program::numberOf(Scalar::F32, replay.bitsOf({{body}}, 32)),
                               callee.varying == 0 ? evaluate(x, other) : evaluate(other, x));
     };
-    if (std::ranges::all_of(kSamples, agreesAt))
-      return {callee, agreesAt(0), std::ranges::all_of(kSamples, agreesAt, std::negate{})};
+    if (!std::ranges::all_of(kSamples, [&](double x) { return agrees(x, 1); })) continue;
+    return {callee, agrees(0, 1),
+            std::ranges::all_of(kSamples, [&](double x) { return agrees(-x, 1); }),
+            std::ranges::all_of(kSamples, [&](double x) { return agrees(x, -1); })};
   }
   return {};
 }
@@ -253,7 +261,8 @@ WideValue WithCalls::redo(Code code, const Node& node) {
       calls_ != nullptr ? calls_->at(code) : std::nullopt;
   if (!call) return redoOther(code, node);
   std::array<Value, 2> arguments{call->callee.constant, call->callee.constant};
-  arguments[call->callee.varying] = word(call->argument);
+  const Value argument = word(call->argument);
+  arguments[call->callee.varying] = call->ofAbsolute ? absolute(argument, Scalar::F32) : argument;
   const Value result = to_.call(call->callee.function, arguments[0], arguments[1]);
   return {call->isProduct ? plus(result, node.operands[2]) : result};
 }

@@ -30,8 +30,8 @@ class InlinedCalls {
   struct Call {
     Callee callee;
     Value argument = 0;
-    bool isProduct =
-        false;  ///< It is the product of a multiply-add, which has fused its last step.
+    bool ofAbsolute = false;  ///< The function is applied to the argument's magnitude.
+    bool isProduct = false;   ///< A multiply-add has fused its last step.
   };
 
   InlinedCalls(const Graph& graph, const Buffers& buffers, std::vector<Callee> callees,
@@ -57,6 +57,7 @@ class InlinedCalls {
     std::optional<Callee> callee;  ///< for positive arguments
     bool atZero = false;
     bool belowZero = false;
+    bool isEven = false;  ///< They give the same for -x as for x.
   };
   class Body;
 
@@ -89,6 +90,9 @@ class WithCalls : public Rewriting {
   WideValue redo(Code code, const Node& node) final;
   virtual WideValue redoOther(Code code, const Node& node) { return Rewriting::redo(code, node); }
   virtual Value plus(Value call, Value addend);
+  virtual Value absolute(Value x, Scalar type) {
+    return to_.apply({Opcode::Absolute, type, type}, x);
+  }
 
  private:
   InlinedCalls* calls_;

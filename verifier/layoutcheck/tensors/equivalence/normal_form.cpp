@@ -99,6 +99,10 @@ Value NormalForm::plus(Value call, Value addend) {
   return joined(kSumOfSingles, {addend}, {{call}}).low;
 }
 
+Value NormalForm::absolute(Value x, Scalar type) {
+  return to_.logic(kAnd, x, lowMask(bitsOf(type) - 1), 0);
+}
+
 // Constants.
 
 /// A quick test that an accumulator may be a constant.
@@ -208,6 +212,14 @@ WideValue NormalForm::chained(Group group, std::vector<WideValue>& leaves) {
   const Scalar type = kind.type();
   const bool isLogic = kind.kind() == NodeKind::Logic,
              adds = !isLogic && kind.opcode() == Opcode::Add;
+  // A rule may have made a leaf that is of this group itself.
+  for (std::size_t i = 0; i < leaves.size() && bitsOf(type) < 64; ++i) {
+    for (const Node* node; (node = to_.graph().wholeNode(leaves[i].low)) && node->label == group;) {
+      if (--allowance_ < 0) throw TooLarge{};
+      leaves[i] = {node->operands[0]};
+      leaves.push_back({node->operands[1]});
+    }
+  }
   std::ranges::sort(leaves, {}, [](WideValue x) { return std::pair(x.low, x.high); });
   std::vector<WideValue> kept;
   for (const WideValue& leaf : leaves) {
@@ -259,6 +271,8 @@ WideValue NormalForm::product(Scalar type, WideValue a, WideValue b) {
   const bool isOne = isPlainNumber(b) && program::numberOf(type, bitsIn(b)) == 1;
   if (!isFloat(type) && isPlainNumber(b) && std::has_single_bit(bitsIn(b)))
     return make(Opcode::ShiftLeft, type, a, {static_cast<Value>(std::countr_zero(bitsIn(b)))});
+  if (type == Scalar::U64 && a.high == 0 && b.high == 0)
+    return {product(Scalar::U32, a, b).low, make(Opcode::MultiplyHigh, Scalar::U32, a, b).low};
   const WideValue size = isOne ? a : make(Opcode::Multiply, type, a, b);
   return negative ? negated(type, size) : size;
 }
@@ -299,7 +313,9 @@ WideValue NormalForm::compared(Operation operation, WideValue a, WideValue b) {
       isOpposite = !isOpposite;
     }
   }
-  const Value holds = to_.applyWide(operation, a, b).low;
+  const bool testsSign =
+      operation.source == Scalar::S32 && operation.outcomes == kLess && b.low == 0;
+  const Value holds = testsSign ? to_.extract(a.low, 31, 1) : to_.applyWide(operation, a, b).low;
   return {isOpposite ? to_.logic(kXor, holds, 1, 0) : holds};
 }
 
@@ -313,6 +329,15 @@ WideValue NormalForm::selected(const Operation& operation, WideValue a, WideValu
   }
   if (a == WideValue{1} && b == WideValue{}) return {condition};
   if (b == WideValue{1} && a == WideValue{}) return {to_.logic(kXor, condition, 1, 0)};
+  if (operation.type == Scalar::U32 && !isNumber(b.low) &&
+      a.low == to_.logic(kXor, b.low, lowMask(32), 0)) {
+    const Value flips = to_.signExtend(condition, 1, 32);
+    const auto half = [&](int which) {
+      std::vector<WideValue> leaves{{pack(to_.half(b.low, which))}, {pack(to_.half(flips, which))}};
+      return lowCode(chained(labelOf(NodeKind::Logic, Scalar::U16, kXor), leaves).low);
+    };
+    return {pack(half(0), half(1))};
+  }
   // A choice between two integers by their own order.
   const Node* test = graph.wholeNode(condition);
   if (test != nullptr && test->kind() == NodeKind::Arithmetic &&
@@ -353,10 +378,8 @@ WideValue NormalForm::arithmetic(const Node& node) {
     if (source == Scalar::U32 && to_.extract(whole.low, 31, 1) == 0) source = Scalar::S32;
     return to_.applyWide({Opcode::Convert, type, source}, whole);
   }
-  if (operation.opcode == Opcode::Absolute) {
-    const Node* inner = to_.graph().wholeNode(a.low);
-    if (isFloat(type) && inner != nullptr && inner->label == labelOf(operation)) return a;
-  }
+  if (operation.opcode == Opcode::Absolute && isFloat(type) && bitsOf(type) < 64)
+    return {absolute(a.low, type)};
   if (operation.opcode == Opcode::Divide && isFloat(type) && isPlainNumber(b)) {
     int exponent = 0;
     const double divisor = program::numberOf(type, bitsIn(b));

@@ -33,6 +33,7 @@ class NormalForm final : public WithCalls {
   WideValue resultOf(Code node) override;
   Value word(Value value) override;
   Value plus(Value call, Value addend) override;
+  Value absolute(Value x, Scalar type) override;
 
   const Node* openNode(Value value, Group group);
   bool endsInConstants(Value accumulator);

@@ -151,7 +151,7 @@ void runAssembly(Step& step) {
   step.require(given != nullptr, "it lacks its text");
   std::vector<Element> inputs, outputs;
   for (const Type& type : step.outputTypes()) outputs.push_back(type.element);
-  if (given->starts_with("griddepcontrol.") && given->find(';') + 1 == given->size()) {
+  if (given->starts_with("griddepcontrol.") && std::ranges::count(*given, ';') == 1) {
     const Type& type = step.resultType();
     return step.give(Tensor::filled(
         type.element, step.undefined(type.element.type, "inline assembly that sets nothing"),

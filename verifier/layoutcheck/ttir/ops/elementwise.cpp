@@ -102,6 +102,12 @@ Tensor applyToIntegers(const Step& step, Opcode opcode, bool isSigned,
 Tensor compare(const Step& step, std::uint8_t outcomes, const Tensor& a, const Tensor& b,
                bool isSigned) {
   const Element& element = a.element();
+  const bool differ = outcomes == (program::kLess | program::kGreater);
+  if (element.bits() == 1 && (differ || outcomes == program::kEqual)) {
+    const Tensor other =
+        differ ? b : applyToIntegers(step, Opcode::Xor, false, {b, constant(Scalar::U1, 1)});
+    return applyToIntegers(step, Opcode::Xor, false, {a, other});
+  }
   if (element.bits() == 1)
     return compare(step, outcomes, convert(step, a, Scalar::U32, isSigned),
                    convert(step, b, Scalar::U32, isSigned));

@@ -110,7 +110,7 @@ void Interpreter::advance(Strand& strand) {
   const Decoded& decoded = decode(step.index);
   if (decoded.row == nullptr) step.unmodelled();
   if (guesses > 0 && !decoded.row->isPure)
-    step.unmodelled(fmt::format("'{}' under a condition that depends on data", step.op.name));
+    step.refuseData(fmt::format("decides whether to run its {}", step.op.name));
   strand.waits = false;
   decoded.row->run(step);
   if (strand.waits) --strand.frames.back().next;

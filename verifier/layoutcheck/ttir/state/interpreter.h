@@ -206,6 +206,7 @@ class Step {
   /// `use` is "computes an address" or the like.
   [[noreturn]] void refuseTaint(tensors::Code taint, std::string_view use,
                                 std::optional<machine::ElementAt> element = {}) const;
+  [[noreturn]] void refuseData(std::string_view use) const;
   /// `what` is a noun, or empty for the op itself.
   [[noreturn]] void unmodelled(std::string_view what = {}) const;
   void require(bool holds, std::string_view otherwise) const {

@@ -32,7 +32,11 @@ std::uint64_t Step::bitsOf(WideValue value, std::string_view use) const {
   for (const Value word : {value.low, value.high})
     if (const tensors::Code taint = in.store.taintOf(word))
       refuseTaint(taint, fmt::format("computes {}", use));
-  throw machine::Note{sentence(fmt::format("computes {} from data", use)) +
+  refuseData(fmt::format("computes {}", use));
+}
+
+void Step::refuseData(std::string_view use) const {
+  throw machine::Note{sentence(fmt::format("{} from data", use)) +
                           "\nGive the tensors that hold indices, lengths or masks their values.",
                       site()};
 }
