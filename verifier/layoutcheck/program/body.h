@@ -67,7 +67,7 @@ enum class Action : std::uint8_t {
   Vote,        ///< low, high = predicate
   WaveReduce,  ///< d = low, high
   Regroup,     ///< words = words. Lane table `immediate` has the source of each element of `bits`.
-  Agreed,      ///< d = a, b, which must be equal. `mode` is a Disagreement.
+  Agreed,      ///< d = a, b, which is undefined unless they are equal
   LaneScales,  ///< words = words, which a product must not find in a scalar register
   // An access has the alignment `bits`. Where two have one `secondOffset` other than 0, a compiler
   // can see that their addresses differ by a constant.
@@ -164,7 +164,6 @@ inline constexpr int kTakesZero = 65;
 inline constexpr int kTakesPoison = 66;
 /// What it takes from a lane that does not run it.
 enum class Absent : std::uint8_t { Zero, Other, Poison };
-enum class Disagreement : std::uint8_t { Undefined, Unknown };
 /// The backend waits for a Tracked direct load where its own wave needs that, and for no other
 /// copy.
 enum class Stream : std::uint8_t { Tracked, Direct, AsyncLoads, AsyncStores };

@@ -128,8 +128,6 @@ void keepIfAgreed(const Step& step) {
   Values row = step.values(0);
   const Values& copies = step.values(1);
   const tensors::Store& store = step.cluster.store;
-  const bool isOpen =
-      static_cast<program::Disagreement>(step.instruction.mode) == program::Disagreement::Undefined;
   Spoiler differing(step, Origin::Kind::Disagreement);
   Spoiler unsettled(step, Origin::Kind::Unsettled);
   // Samples take long, so the first pair of computed values speaks for the rest.
@@ -140,10 +138,10 @@ void keepIfAgreed(const Step& step) {
       row[lane] = tensors::pack(taint, taint);
       continue;
     }
-    if (isOpen && !mayAgree)
+    if (!mayAgree)
       mayAgree = tensors::agreeOnSamples(store, *step.cluster.setting.launch.buffers, row[lane],
                                          copies[lane]);
-    row[lane] = isOpen && !*mayAgree ? differing(lane) : unsettled(lane);
+    row[lane] = *mayAgree ? unsettled(lane) : differing(lane);
   }
   step.warp.registers.setValues(step.output(0), row, step.lanes);
 }

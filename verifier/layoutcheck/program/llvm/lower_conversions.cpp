@@ -58,20 +58,14 @@ Conversion conversionOf(Lowering& code) {
   return conversion;
 }
 
-/// With the selector 0, lanes l and l + 16 share the scale that lane l has in its low byte. The
-/// guide is not clear on which byte the upper lanes take for narrower values, so all must be equal.
+/// With the selector 0, lane l has the scales of lanes l and l + 16. For 8-bit values both take its
+/// low byte, and for narrower ones each takes a byte of its own.
 Bits sharedScale(Lowering& code, const Conversion& conversion) {
   if (code.immediate(2) != 0) throw Unmodelled{"a scaled conversion whose selector is not 0"};
-  const Bits word = gather(code, code.operand(1),
-                           code.laneTable([](int lane) { return lane % 16; }), Absent::Poison);
-  Register scale = code.word(word.slice(0, 8));
-  for (int at = 8; at < 24 && bitsOf(conversion.from) < 8; at += 8) {
-    const std::vector<Register> both = {scale, code.word(word.slice(at, 8))};
-    scale = code.word(code.produce(Action::Agreed, 8, both, [](Instruction& agreed) {
-      agreed.mode = static_cast<std::uint8_t>(Disagreement::Unknown);
-    }));
-  }
-  return {scale, 8};
+  const Bits scales = code.operand(1);
+  const Register owners = code.laneTable([](int lane) { return lane < 16 ? kTakesOther : lane - 16; });
+  return gather(code, scales.slice(bitsOf(conversion.from) < 8 ? 8 : 0, 8), owners, Absent::Poison,
+                scales.slice(0, 8));
 }
 
 /// Only the exponent of a float is looked at.

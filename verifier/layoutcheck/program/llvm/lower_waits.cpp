@@ -50,6 +50,13 @@ Space spaceOfFence(Lowering& code) {
   return names("local") ? Space::Shared : Space::Global;
 }
 
+void emitWorkgroupFence(Lowering& code, Ordering ordering, Space space) {
+  if (releases(ordering) && space != Space::Global &&
+      code.metadata().clangVersion() >= kFirstLlvmThatFencesDirectLoads)
+    emitWait(code, Counter::Tracked, 0);
+  emitFence(code, ordering, space);
+}
+
 Bits lowerFence(Lowering& code) {
   const Statement& statement = code.statement();
   if (statement.scope.starts_with("singlethread")) return {};
@@ -58,11 +65,30 @@ Bits lowerFence(Lowering& code) {
   const Ordering ordering = statement.has("acquire")   ? Ordering::Acquire
                             : statement.has("release") ? Ordering::Release
                                                        : Ordering::AcquireRelease;
-  const Space space = spaceOfFence(code);
-  if (releases(ordering) && space != Space::Global &&
-      code.metadata().clangVersion() >= kFirstLlvmThatFencesDirectLoads)
-    emitWait(code, Counter::Tracked, 0);
-  emitFence(code, ordering, space);
+  emitWorkgroupFence(code, ordering, spaceOfFence(code));
+  return {};
+}
+
+/// The fence in __syncthreads of ROCm 5 and earlier. It takes OpenCL's flags, order and scope, which
+/// are no constants in code that was not optimised.
+Bits lowerLibraryFence(Lowering& code) {
+  // A bit for each of OpenCL's numbers.
+  constexpr std::uint32_t kAcquiring = 0b110100, kReleasing = 0b111000;
+  constexpr std::uint32_t kWorkgroupOrWider = 0b01110, kWaveOrWider = 0b11110;
+  const auto isAmong = [&](int operand, std::uint32_t set) {
+    return code.apply(Opcode::ShiftRight, Scalar::U32, code.literal(set, 32), code.operand(operand))
+        .slice(0, 1);
+  };
+  const auto emitIf = [&](std::uint32_t orders, std::uint32_t scopes, const auto& emit) {
+    Bits holds = code.test(kGreater, Scalar::U32, code.operand(0), code.zeros(32));
+    holds = code.apply(Opcode::And, Scalar::U1, holds, isAmong(1, orders));
+    code.guard(code.word(code.apply(Opcode::And, Scalar::U1, holds, isAmong(2, scopes))), false);
+    emit();
+    code.guard(kNoRegister, false);
+  };
+  emitIf(kAcquiring | kReleasing, kWaveOrWider, [&] { code.emit(Action::WaveMeet); });
+  emitIf(kReleasing, kWorkgroupOrWider, [&] { emitWorkgroupFence(code, Ordering::Release, Space::Generic); });
+  emitIf(kAcquiring, kWorkgroupOrWider, [&] { emitWorkgroupFence(code, Ordering::Acquire, Space::Generic); });
   return {};
 }
 
@@ -141,6 +167,7 @@ void emitScalarInstruction(Lowering& code, std::string_view mnemonic, std::uint3
 std::span<const Meaning> waitMeanings() {
   static constexpr Meaning kRows[] = {
       {"fence", lowerFence},
+      {"__atomic_work_item_fence", lowerLibraryFence},
       {"llvm.amdgcn.s.barrier", lowerScalarInstruction},
       {"llvm.amdgcn.s.barrier.signal", lowerScalarInstruction},
       {"llvm.amdgcn.s.barrier.wait", lowerScalarInstruction},

@@ -82,6 +82,7 @@ void Lowering::lower(const Source& source, const Module& module, const Function&
     code.emitUnmodelled(std::move(unmodelled.what));
   }
   Body body = std::move(code).finish();
+  recogniseRoundings(body);
   dropUnusedResults(body);
   findSettledLoads(body, kernel.target);
   kernel.body = std::make_shared<const Body>(std::move(body));
@@ -161,7 +162,7 @@ Value Lowering::evaluate(const Statement& statement) {
   Value value;
   if (statement.assembly)
     value.bits = lowerAssembly(*this);
-  else if (lowerer != nullptr && calls == (name.starts_with("llvm.") || name.starts_with("__oc")))
+  else if (lowerer != nullptr && calls == (name.starts_with("llvm.") || name.starts_with("__")))
     value.bits = lowerer(*this);
   else if (isDefined)
     value.bits = lowerCall(callee->second);

@@ -11,6 +11,7 @@ namespace {
 constexpr std::int64_t kMostSearchSteps = 5'000'000;
 
 bool waitsFor(const Instruction& instruction, Space space) {
+  if (instruction.guard != kNoRegister) return false;
   if (instruction.action == Action::WaveFence)
     return releases(instruction.ordering) &&
            (instruction.space == Space::Generic || instruction.space == space);

@@ -5,6 +5,9 @@
 
 namespace layoutcheck::program::llvm {
 
+/// Turns the integer steps that round a float to bfloat16 into that conversion.
+void recogniseRoundings(Body& body);
+
 /// Removes pure instructions whose results nothing reads, such as a product that was fused.
 void dropUnusedResults(Body& body);
 

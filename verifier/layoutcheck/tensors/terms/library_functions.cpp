@@ -188,6 +188,7 @@ class LibraryFunctions::Recipes {
     describeTanh();
     describeLogarithms();
     describeExp();
+    describeOcml();
   }
 
   bool matches(const Graph& graph, Value value, Value argument,
@@ -197,7 +198,7 @@ class LibraryFunctions::Recipes {
     });
   }
 
-  std::vector<ArgumentRange> erf, tanh, log, log2, expPower, expScale;
+  std::vector<ArgumentRange> erf, tanh, log, log2, expPower, expScale, ocmlErf, ocmlTanh;
 
  private:
   Value step(Opcode opcode, Value a, Value b = 0, Value c = 0) {
@@ -296,6 +297,26 @@ class LibraryFunctions::Recipes {
           step(Opcode::Exp2, fma(x, kLog2eLow, fma(x, kLog2eHigh, less))));
   }
 
+  /// AMD's library, as Triton links it in. Each function works on |x|, and then takes x's sign.
+  void describeOcml() {
+    const Value x = kArgument, size = step(Opcode::Absolute, x), square = times(x, x);
+    const auto exp = [&](Value power) { return step(Opcode::Exp2, times(power, kLog2eHigh)); };
+    const auto ranges = [&](Value split, Value near, Value far) {
+      return std::vector<ArgumentRange>{
+          {{{size, Scalar::F32, split, kLess}}, {step(Opcode::CopySign, near, x)}},
+          {{{size, Scalar::F32, split, kEqual | kGreater}}, {step(Opcode::CopySign, far, x)}}};
+    };
+    const Value nearErf =
+        horner(square, {0xba1345e1, 0x3ba10414, 0xbcdac9b8, 0x3de703be, 0xbec09330, 0x3e0375d0});
+    const Value farErf = horner(
+        size, {0x378e98ab, 0xb9c68948, 0x3b7cd369, 0xbcc618b2, 0x3dda74e4, 0x3f228afd, 0x3e03c728});
+    ocmlErf = ranges(kOneBits, fma(size, nearErf, size),
+                     step(Opcode::Subtract, kOneBits, exp(step(Opcode::Negate, fma(size, farErf, size)))));
+    const Value nearTanh = horner(square, {0xbbbac73d, 0x3ca908c9, 0xbd5c1c4e, 0x3e088382, 0xbeaaaa99});
+    const Value farTanh = step(Opcode::Reciprocal, step(Opcode::Add, exp(times(size, 0x40000000)), kOneBits));
+    ocmlTanh = ranges(0x3f200000, fma(square, times(size, nearTanh), size), fma(farTanh, 0xc0000000, kOneBits));
+  }
+
   Buffers none_;
   Store store_{none_};
 };
@@ -327,6 +348,15 @@ std::optional<LibraryCall> LibraryFunctions::callAt(Value select) {
     if (recipes().matches(graph_, select, x, recipes().log)) return LibraryCall{Function::Log, x};
     if (recipes().matches(graph_, select, x, recipes().log2)) return LibraryCall{Function::Log2, x};
   }
+  return std::nullopt;
+}
+
+std::optional<LibraryCall> LibraryFunctions::signedCallAt(Value copySign) {
+  const Node& node = *graph_.wholeNode(copySign);
+  if (arithmeticNode(graph_, node.operands[0], Opcode::Select) == nullptr) return std::nullopt;
+  const Value x = node.operands[1];
+  if (recipes().matches(graph_, copySign, x, recipes().ocmlErf)) return LibraryCall{Function::Erf, x};
+  if (recipes().matches(graph_, copySign, x, recipes().ocmlTanh)) return LibraryCall{Function::Tanh, x};
   return std::nullopt;
 }
 

@@ -26,6 +26,8 @@ class LibraryFunctions {
 
   /// If this Select is the result of erff, logf, log2f or tanhf.
   std::optional<LibraryCall> callAt(Value select);
+  /// If this CopySign is the result of the erf or the tanh of AMD's library.
+  std::optional<LibraryCall> signedCallAt(Value copySign);
   /// x, if a * b is the last step of expf(x). Compilers fuse that step with an addition.
   std::optional<Value> exponentAt(Value a, Value b);
 

@@ -145,6 +145,9 @@ Term ValueTerms::derive(Code code, Scalar type) {
                            [&](bool first) { return read(node.operands[first ? 0 : 1], type); });
   }
   const Operation operation = node.operation();
+  if (operation.opcode == Opcode::CopySign && type == Scalar::F32)
+    if (const auto call = library_.signedCallAt(wholeWord(code)))
+      return realFunction(algebra_, call->function, read(call->argument, type), &literals_);
   Term term = arithmetic(node);
   if (operation.relu) term = algebra_.maximum(term, {});
   if (!operation.saturate) return term;
