@@ -31,7 +31,8 @@ start:
   %in = getelementptr i32, GLOBAL %X, i32 %t
   %out = getelementptr i32, GLOBAL %Y, i32 %t
   %x = load i32, GLOBAL %in
-)" + code + "\nret void\n}\n" + setup.after;
+)" + code + "\nret void\n}\n" +
+                     setup.after;
   for (const auto& [from, to] : std::initializer_list<std::pair<std::string, std::string>>{
            {"RELEASE", "fence syncscope(\"workgroup\") release"},
            {"ACQUIRE", "fence syncscope(\"workgroup\") acquire"},
@@ -83,12 +84,13 @@ inline void expectNeeded(const std::string& code, const std::string& cure, const
 }
 
 /// What each lane of one wave has in `%r`, given that lane l has 1000 + l in `%x`.
-inline std::vector<std::int64_t> resultsOf(const std::string& code, const std::string& arch = "gfx942") {
+inline std::vector<std::int64_t> resultsOf(const std::string& code,
+                                           const std::string& arch = "gfx942") {
   INFO(code);
   const int lanes = findTarget(arch).lanes;
-  const Run run =
-      execute(launchOf(code + "| store i32 %r, GLOBAL %out", {.arch = arch, .threads = lanes, .given = true}),
-              {.jobs = 1, .keepResults = true, .concrete = true});
+  const Run run = execute(launchOf(code + "| store i32 %r, GLOBAL %out",
+                                   {.arch = arch, .threads = lanes, .given = true}),
+                          {.jobs = 1, .keepResults = true, .concrete = true});
   REQUIRE(outcomeOf(run) == "safe");
   const std::vector<tensors::Value>& words = run.results->words.at(1);
   return {words.begin(), words.begin() + lanes};

@@ -18,7 +18,8 @@ Lanes sourcesOf(const std::string& call, const Lanes& asked, const std::string& 
 }
 
 Lanes dpp(int control, const Lanes& asked, const std::string& rest = "i32 15, i32 15, i1 false") {
-  return sourcesOf(fmt::format("@.update.dpp.i32(i32 7, i32 %x, i32 {}, {})", control, rest), asked);
+  return sourcesOf(fmt::format("@.update.dpp.i32(i32 7, i32 %x, i32 {}, {})", control, rest),
+                   asked);
 }
 
 TEST_CASE("DPP shifts, rotates, mirrors and broadcasts") {
@@ -32,8 +33,8 @@ TEST_CASE("DPP shifts, rotates, mirrors and broadcasts") {
   CHECK(dpp(0x141, {0, 9}) == Lanes{7, 14});
   CHECK(dpp(0x142, {0, 16, 32, 63}, "i32 10, i32 15, i1 true") == Lanes{kOld, 15, kOld, 47});
   CHECK(dpp(0x143, {32, 36, 63}, "i32 12, i32 9, i1 false") == Lanes{31, kOld, 31});
-  CHECK(sourcesOf("@.update.dpp.i32(i32 7, i32 %x, i32 357, i32 15, i32 15, i1 true)", {0, 17}, "gfx1100") ==
-        Lanes{5, 20});
+  CHECK(sourcesOf("@.update.dpp.i32(i32 7, i32 %x, i32 357, i32 15, i32 15, i1 true)", {0, 17},
+                  "gfx1100") == Lanes{5, 20});
   expect("%r = call i32 @.update.dpp.i32(i32 7, i32 %x, i32 322, i32 15, i32 15, i1 true)",
          {"unknown", "0x142 on gfx1100"}, {.arch = "gfx1100"});
 }
@@ -61,14 +62,16 @@ TEST_CASE("permutes take addresses in bytes, and idle lanes give zeros") {
 }
 
 TEST_CASE("permlanes work within and across rows of 16") {
-  const std::string rotation = "(i32 7, i32 %x, i32 -2023406815, i32 267242409, i1 false, i1 false)";
+  const std::string rotation =
+      "(i32 7, i32 %x, i32 -2023406815, i32 267242409, i1 false, i1 false)";
   CHECK(sourcesOf("@.permlane16.i32" + rotation, {0, 15, 16}, "gfx1201") == Lanes{1, 0, 17});
   CHECK(sourcesOf("@.permlanex16.i32" + rotation, {0, 15, 16}, "gfx1201") == Lanes{17, 16, 1});
   const auto swapped = [](int distance, int field) {
-    return sourcesOf(fmt::format("%y = add i32 %x, 100 | %s = call {{i32, i32}} @.permlane{}.swap(i32 %x, "
-                                 "i32 %y, i1 false, i1 false) | %r = extractvalue {{i32, i32}} %s, {}",
-                                 distance, field),
-                     {0, 16, 32}, "gfx950");
+    return sourcesOf(
+        fmt::format("%y = add i32 %x, 100 | %s = call {{i32, i32}} @.permlane{}.swap(i32 %x, "
+                    "i32 %y, i1 false, i1 false) | %r = extractvalue {{i32, i32}} %s, {}",
+                    distance, field),
+        {0, 16, 32}, "gfx950");
   };
   CHECK(swapped(16, 0) == Lanes{0, 100, 32});
   CHECK(swapped(16, 1) == Lanes{16, 116, 48});
@@ -81,10 +84,12 @@ TEST_CASE("single lanes are read, written and counted") {
   CHECK(sourcesOf("@.writelane.i32(i32 7, i32 3, i32 %x)", {2, 3}) == Lanes{2, kOld});
   expect("%r = call i32 @.readlane.i32(i32 %x, i32 %t)", {"uninitialised", "must agree"});
   // The odd lanes below each lane.
-  CHECK(sourcesOf("%odd = trunc i32 %t to i1 | %b = call i64 @.ballot.i64(i1 %odd) |"
-                  "%lo = trunc i64 %b to i32 | %h = lshr i64 %b, 32 | %hi = trunc i64 %h to i32 |"
-                  "%c = call i32 @.mbcnt.lo(i32 %lo, i32 1000) | %r = call i32 @.mbcnt.hi(i32 %hi, i32 %c)",
-                  {0, 1, 2, 32, 63}) == Lanes{0, 0, 1, 16, 31});
+  CHECK(
+      sourcesOf(
+          "%odd = trunc i32 %t to i1 | %b = call i64 @.ballot.i64(i1 %odd) |"
+          "%lo = trunc i64 %b to i32 | %h = lshr i64 %b, 32 | %hi = trunc i64 %h to i32 |"
+          "%c = call i32 @.mbcnt.lo(i32 %lo, i32 1000) | %r = call i32 @.mbcnt.hi(i32 %hi, i32 %c)",
+          {0, 1, 2, 32, 63}) == Lanes{0, 0, 1, 16, 31});
 }
 
 TEST_CASE("lanes of a wave meet again after a branch, and before the next iteration") {
@@ -107,11 +112,13 @@ TEST_CASE("lanes of a wave meet again after a branch, and before the next iterat
 /// The second word of a load of two, at 4 t and at the wave's offset, from a buffer of 40 bytes.
 Lanes secondWords(const std::string& arch, int flags, int waveOffset) {
   return sourcesOf(
-      fmt::format("%b = call ptr addrspace(8) @.make.buffer.rsrc.p8.p1(GLOBAL %X, i16 0, i64 40, i32 {}) |"
-                  "%o = shl i32 %t, 2 |"
-                  "%v = call <2 x i32> @.raw.ptr.buffer.load.v2i32(ptr addrspace(8) %b, i32 %o, i32 {}, i32 0) |"
-                  "%r = extractelement <2 x i32> %v, i32 1",
-                  flags, waveOffset),
+      fmt::format(
+          "%b = call ptr addrspace(8) @.make.buffer.rsrc.p8.p1(GLOBAL %X, i16 0, i64 40, i32 {}) |"
+          "%o = shl i32 %t, 2 |"
+          "%v = call <2 x i32> @.raw.ptr.buffer.load.v2i32(ptr addrspace(8) %b, i32 %o, i32 {}, "
+          "i32 0) |"
+          "%r = extractelement <2 x i32> %v, i32 1",
+          flags, waveOffset),
       {6, 7, 8, 9}, arch);
 }
 
@@ -121,9 +128,10 @@ TEST_CASE("a buffer checks each word, and the wave's offset counts except on CDN
   CHECK(secondWords("gfx942", kCdnaFlags, 8) == Lanes{9, 10, 11, kZero});
   CHECK(secondWords("gfx1100", kRdnaFlags, 8) == Lanes{9, kZero, kZero, kZero});
   CHECK(secondWords("gfx1250", kRdnaFlags, 8) == Lanes{9, kZero, kZero, kZero});
-  const std::string store = "%b = call ptr addrspace(8) @.make.buffer.rsrc.p8.p1(GLOBAL %Y, i16 0, #) |"
-                            "%o = shl i32 %t, 6 |"
-                            "call void @.raw.ptr.buffer.store.i32(i32 %x, ptr addrspace(8) %b, i32 %o, i32 0, i32 0)";
+  const std::string store =
+      "%b = call ptr addrspace(8) @.make.buffer.rsrc.p8.p1(GLOBAL %Y, i16 0, #) |"
+      "%o = shl i32 %t, 6 |"
+      "call void @.raw.ptr.buffer.store.i32(i32 %x, ptr addrspace(8) %b, i32 %o, i32 0, i32 0)";
   expectNeeded(store, "i64 4096, i32 159744", "i64 4100, i32 159744", {"out-of-bounds"});
   expectNeeded(store, "i64 4, i32 159744", "i64 2, i32 159744", {"unknown", "ends within"});
   expectNeeded(store, "i64 4, i32 159744", "i64 4, i32 0", {"unknown", "data format"});
@@ -131,10 +139,14 @@ TEST_CASE("a buffer checks each word, and the wave's offset counts except on CDN
 
 TEST_CASE("an address must be as aligned as its access says, and within its variable") {
   expectNeeded("%r = load <4 x i32>, GLOBAL %in, align #", "4", "16", {"misaligned"});
-  CHECK(resultsOf("%p = getelementptr i8, GLOBAL %in, i32 3 | %r = load i32, GLOBAL %p, align 1")[0] == 1001 << 8);
-  expectNeeded("%a = alloca [4 x i32], addrspace(5) | %b = alloca [4 x i32], addrspace(5) | %i = and i32 %t, # |"
-               "%p = getelementptr i32, ptr addrspace(5) %a, i32 %i | store i32 %x, ptr addrspace(5) %p",
-               "3", "4", {"out-of-bounds", "private variable"});
+  CHECK(resultsOf(
+            "%p = getelementptr i8, GLOBAL %in, i32 3 | %r = load i32, GLOBAL %p, align 1")[0] ==
+        1001 << 8);
+  expectNeeded(
+      "%a = alloca [4 x i32], addrspace(5) | %b = alloca [4 x i32], addrspace(5) | %i = and i32 "
+      "%t, # |"
+      "%p = getelementptr i32, ptr addrspace(5) %a, i32 %i | store i32 %x, ptr addrspace(5) %p",
+      "3", "4", {"out-of-bounds", "private variable"});
 }
 
 TEST_CASE("poison is a fault only where it is used") {
@@ -146,37 +158,52 @@ TEST_CASE("poison is a fault only where it is used") {
   expectNeeded("%r = shl nsw i32 %t, #" + use, "24", "25", {"uninitialised"});
   expectNeeded("%e = shl i32 %t, 1 | %r = lshr exact i32 %e, #" + use, "1", "2", {"uninitialised"});
   expectNeeded("%s = and i32 %t, # | %r = lshr i32 1, %s" + use, "31", "32", {"uninitialised"});
-  expectNeeded("%p = add nuw i32 %t, -100 | %c = icmp ult i32 %t, # | %r = select i1 %c, i32 %p, i32 0" + use,
-               "100", "101", {"uninitialised"});
-  expectNeeded("%v = insertelement <2 x i32> poison, i32 %x, i32 0 | %r = extractelement <2 x i32> %v, i32 #" + use,
-               "0", "1", {"uninitialised", "poison"});
-  expectNeeded("%c = icmp ult i32 %t, # | call void @llvm.assume(i1 %c)", "128", "127", {"unknown", "assumes"});
+  expectNeeded(
+      "%p = add nuw i32 %t, -100 | %c = icmp ult i32 %t, # | %r = select i1 %c, i32 %p, i32 0" +
+          use,
+      "100", "101", {"uninitialised"});
+  expectNeeded(
+      "%v = insertelement <2 x i32> poison, i32 %x, i32 0 | %r = extractelement <2 x i32> %v, i32 "
+      "#" +
+          use,
+      "0", "1", {"uninitialised", "poison"});
+  expectNeeded("%c = icmp ult i32 %t, # | call void @llvm.assume(i1 %c)", "128", "127",
+               {"unknown", "assumes"});
 }
 
 TEST_CASE("RDNA 3's half-waves must hold the same operands") {
-  expectNeeded("%i = and i32 %t, # | %p = getelementptr <16 x half>, GLOBAL %X, i32 %i |"
-               "%a = load <16 x half>, GLOBAL %p |"
-               "%d = call <8 x float> @.wmma.f32.16x16x16.f16(<16 x half> %a, <16 x half> %a, <8 x float> zeroinitializer) |"
-               "%r = extractelement <8 x float> %d, i32 0 | store float %r, GLOBAL %out",
-               "15", "31", {"uninitialised", "must agree"}, {.arch = "gfx1100"});
+  expectNeeded(
+      "%i = and i32 %t, # | %p = getelementptr <16 x half>, GLOBAL %X, i32 %i |"
+      "%a = load <16 x half>, GLOBAL %p |"
+      "%d = call <8 x float> @.wmma.f32.16x16x16.f16(<16 x half> %a, <16 x half> %a, <8 x float> "
+      "zeroinitializer) |"
+      "%r = extractelement <8 x float> %d, i32 0 | store float %r, GLOBAL %out",
+      "15", "31", {"uninitialised", "must agree"}, {.arch = "gfx1100"});
 }
 
 TEST_CASE("the packets tell the launch's sizes, and nothing that a launch does not fix") {
-  const std::string field = "%d = call ptr addrspace(4) @.dispatch.ptr() | %p = getelementptr i8, ptr addrspace(4) %d, i32 ";
+  const std::string field =
+      "%d = call ptr addrspace(4) @.dispatch.ptr() | %p = getelementptr i8, ptr addrspace(4) %d, "
+      "i32 ";
   CHECK(resultsOf(field + "12 | %r = load i32, ptr addrspace(4) %p")[0] == 64);
-  expectNeeded(field + "# | %r = load i32, ptr addrspace(4) %p | store i32 %r, GLOBAL %out", "4", "32",
-               {"unknown", "dispatch packet"});
+  expectNeeded(field +
+                   "# | %r = load i8, ptr addrspace(4) %p | %i = zext i8 %r to i32 |"
+                   "%q = getelementptr i32, GLOBAL %X, i32 %i | %y = load i32, GLOBAL %q",
+               "12", "32", {"unknown", "dispatch packet"});
 }
 
 TEST_CASE("what is not modelled of LLVM is unknown by name, if a lane gets there") {
-  expectNeeded("br i1 #, label %a, label %b | a: call void @.s.sendmsg(i32 1, i32 0) | br label %b | b:",
-               "false", "true", {"unknown", "llvm.amdgcn.s.sendmsg"});
+  expectNeeded(
+      "br i1 #, label %a, label %b | a: call void @.s.sendmsg(i32 1, i32 0) | br label %b | b:",
+      "false", "true", {"unknown", "llvm.amdgcn.s.sendmsg"});
   expect("%r = atomicrmw xchg LDS %mine, i32 %x monotonic", {"unknown", "atomicrmw xchg"});
   expect("%r = call i32 asm \"ds_read_b32 $0, $1\", \"=v,v\"(i32 %t)", {"unknown", "ds_read_b32"});
   expect("call void @again()", {"unknown", "recursive"},
          {.after = "define void @again() { | call void @again() | ret void | }"});
-  expect("%c = trunc i32 %t to i1 | br i1 %c, label %a, label %b | a: br label %b | b: br i1 %c, label %a, label %e | e:",
-         {"unknown", "several entries"});
+  expect(
+      "%c = trunc i32 %t to i1 | br i1 %c, label %a, label %b | a: br label %b | b: br i1 %c, "
+      "label %a, label %e | e:",
+      {"unknown", "several entries"});
 }
 
 }  // namespace

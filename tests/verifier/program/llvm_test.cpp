@@ -40,7 +40,8 @@ TEST_CASE("LLVM's parameters lie as in the kernel's segment") {
 
 TEST_CASE("the target of LLVM IR is the file's, or else the launch's") {
   const std::string body = "define amdgpu_kernel void @k() #0 { ret void }\n";
-  const std::string wave64 = body + R"(attributes #0 = { "target-cpu"="gfx1101" "target-features"="+wavefrontsize64" })";
+  const std::string wave64 =
+      body + R"(attributes #0 = { "target-cpu"="gfx1101" "target-features"="+wavefrontsize64" })";
   CHECK(read(wave64, "").target.name == "gfx1100");
   CHECK(read(wave64, "").body->lanes == 64);
   CHECK(read(body, "gfx1100").body->lanes == 32);
@@ -71,8 +72,9 @@ TEST_CASE("each spelling of a float has its bits") {
   const auto has = [](const std::string& literal, std::uint32_t bits) {
     const Kernel kernel = read(kernelWith("store " + literal + ", ptr addrspace(3) null"));
     const Body& body = *kernel.body;
-    const Register stored = body.inputs(*std::ranges::find(body.instructions, Action::WaveStore,
-                                                           &Instruction::action)).back();
+    const Register stored =
+        body.inputs(*std::ranges::find(body.instructions, Action::WaveStore, &Instruction::action))
+            .back();
     return std::ranges::find(body.presets, stored, &Preset::target)->value == bits;
   };
   CHECK(has("float -1.500000e+00", 0xbfc00000));
@@ -115,7 +117,8 @@ TEST_CASE("calls that double at each level are refused") {
   std::string text = kernelWith("call void @f0()") + "define void @f40() { ret void }\n";
   for (int level = 0; level < 40; ++level) {
     const std::string call = "call void @f" + std::to_string(level + 1) + "()\n";
-    text += "define void @f" + std::to_string(level) + "() {\n%a = freeze <1024 x i32> undef\n" + call + call + "ret void }\n";
+    text += "define void @f" + std::to_string(level) + "() {\n%a = freeze <1024 x i32> undef\n" +
+            call + call + "ret void }\n";
   }
   CHECK(contains(errorIn(text), "too large"));
 }

@@ -3,8 +3,8 @@
 // A barrier waits for waves, and not for their accesses. It passes on only those that are over:
 //
 //   an access to LDS             after lgkmcnt(0) or dscnt(0), or a releasing fence
-//   one to global memory         on CDNA at once, since a workgroup's go in order through one
-//   cache;
+//   one to global memory         on CDNA at once, since a workgroup's go through one cache in
+//   order;
 //                                on RDNA after a releasing fence, and for those who then acquire
 //   a load whose value was used  at once: see findSettledLoads
 //   a copy                       after the wait that counts it

@@ -63,7 +63,8 @@ Conversion conversionOf(Lowering& code) {
 Bits sharedScale(Lowering& code, const Conversion& conversion) {
   if (code.immediate(2) != 0) throw Unmodelled{"a scaled conversion whose selector is not 0"};
   const Bits scales = code.operand(1);
-  const Register owners = code.laneTable([](int lane) { return lane < 16 ? kTakesOther : lane - 16; });
+  const Register owners =
+      code.laneTable([](int lane) { return lane < 16 ? kTakesOther : lane - 16; });
   return gather(code, scales.slice(bitsOf(conversion.from) < 8 ? 8 : 0, 8), owners, Absent::Poison,
                 scales.slice(0, 8));
 }

@@ -173,9 +173,20 @@ Bits lowerSmfmac(Lowering& code) {
 
 /// The hardware reads a constant that fits into the instruction in a way of its own.
 void refuseInlineScale(Lowering& code, const Bits& scale) {
+  constexpr std::uint64_t kFloats[] = {0x3f000000, 0x3f800000, 0x40000000, 0x40800000, 0x3e22f983};
   const std::optional<std::uint64_t> known = code.valueOf(code.signExtended(scale, 64));
-  if (known && *known + 16 <= 80)
+  if (known && (*known + 16 <= 80 || std::ranges::count(kFloats, *known & 0x7fffffff) != 0))
     throw Unmodelled{fmt::format("the constant {} as a scale", static_cast<std::int64_t>(*known))};
+}
+
+/// The byte of an operand that the one before it selects. Of the inline constant 1.0, which Triton
+/// 3.4 passes for no scale, the hardware takes the exponent.
+Bits mfmaScale(Lowering& code, int at) {
+  const Bits operand = code.operand(at);
+  const int byte = static_cast<int>(code.immediate(at - 1) & 3);
+  if (byte == 0 && code.valueOf(operand) == 0x3f800000) return operand.slice(23, 8);
+  refuseInlineScale(code, operand);
+  return operand.slice(8 * byte, 8);
 }
 
 BlockScales scalesOf(Lowering& code, const Known& known, bool ofB, Scalar type = Scalar::E8M0) {
@@ -188,11 +199,10 @@ Bits lowerScaledMfma(Lowering& code) {
   Product product = known.product;
   Factors factors{code.operand(0), code.operand(1), code.operand(2)};
   if (code.valueOf(code.operand(6) + code.operand(8)) != 0) {
-    for (const int scale : {6, 8}) refuseInlineScale(code, code.operand(scale));
     product.aScales = scalesOf(code, known, false);
     product.bScales = scalesOf(code, known, true);
-    factors.aScales = code.operand(6).slice(8 * (code.immediate(5) & 0xff), 8);
-    factors.bScales = code.operand(8).slice(8 * (code.immediate(7) & 0xff), 8);
+    factors.aScales = mfmaScale(code, 6);
+    factors.bScales = mfmaScale(code, 8);
   }
   return emitProduct(code, known, product, factors);
 }

@@ -69,8 +69,8 @@ Bits lowerFence(Lowering& code) {
   return {};
 }
 
-/// The fence in __syncthreads of ROCm 5 and earlier. It takes OpenCL's flags, order and scope, which
-/// are no constants in code that was not optimised.
+/// The fence in __syncthreads of ROCm 5 and earlier. It takes OpenCL's flags, order and scope,
+/// which are no constants in code that was not optimised.
 Bits lowerLibraryFence(Lowering& code) {
   // A bit for each of OpenCL's numbers.
   constexpr std::uint32_t kAcquiring = 0b110100, kReleasing = 0b111000;
@@ -87,8 +87,10 @@ Bits lowerLibraryFence(Lowering& code) {
     code.guard(kNoRegister, false);
   };
   emitIf(kAcquiring | kReleasing, kWaveOrWider, [&] { code.emit(Action::WaveMeet); });
-  emitIf(kReleasing, kWorkgroupOrWider, [&] { emitWorkgroupFence(code, Ordering::Release, Space::Generic); });
-  emitIf(kAcquiring, kWorkgroupOrWider, [&] { emitWorkgroupFence(code, Ordering::Acquire, Space::Generic); });
+  emitIf(kReleasing, kWorkgroupOrWider,
+         [&] { emitWorkgroupFence(code, Ordering::Release, Space::Generic); });
+  emitIf(kAcquiring, kWorkgroupOrWider,
+         [&] { emitWorkgroupFence(code, Ordering::Acquire, Space::Generic); });
   return {};
 }
 

@@ -87,7 +87,8 @@ class Definitions {
     if (comparison.operation.source == Scalar::F32) {
       if (left == x && (right == x || constantIn(right) == 0)) return kLess | kEqual | kGreater;
       if (writer != nullptr && writer->operation.opcode == Opcode::Absolute &&
-          writer->operation.source == Scalar::F32 && input(*writer, 0) == x && constantIn(right) == kExponent)
+          writer->operation.source == Scalar::F32 && input(*writer, 0) == x &&
+          constantIn(right) == kExponent)
         return kLess;
     } else if (constantIn(right) == kExponent && operandOf(left, Opcode::And, kExponent) == x) {
       return kLess;
@@ -97,7 +98,8 @@ class Definitions {
 
   std::optional<Sum> sumOf(Register source, Register x, int depth) const {
     if (source == x) return Sum{.wholes = 1};
-    if (const std::optional<std::uint32_t> known = constantIn(source)) return Sum{.constant = *known};
+    if (const std::optional<std::uint32_t> known = constantIn(source))
+      return Sum{.constant = *known};
     if (ownerOfLastBit(source) == x) return Sum{.lastBits = 1};
     const Instruction* writer = writers_[source];
     if (writer == nullptr || depth == 0 || writer->operation.saturate) return std::nullopt;
@@ -113,14 +115,16 @@ class Definitions {
       if (!condition || !condition->isConstant()) return std::nullopt;
       return operand(condition->constant != 0 ? 0 : 1);
     }
-    if (operation.opcode == Opcode::And && (operand(0) == Sum{} || operand(1) == Sum{})) return Sum{};
+    if (operation.opcode == Opcode::And && (operand(0) == Sum{} || operand(1) == Sum{}))
+      return Sum{};
     if (operation.opcode != Opcode::Add || operation.source != Scalar::S32) return std::nullopt;
     const std::optional<Sum> a = operand(0), b = operand(1);
     if (!a || !b) return std::nullopt;
     return Sum{a->wholes + b->wholes, a->lastBits + b->lastBits, a->constant + b->constant};
   }
 
-  std::optional<std::uint64_t> valueOf(Register source, Register x, std::uint32_t bits, int depth) const {
+  std::optional<std::uint64_t> valueOf(Register source, Register x, std::uint32_t bits,
+                                       int depth) const {
     if (source == x) return bits;
     const Instruction* writer = writers_[source];
     if (writer == nullptr || depth == 0) return constantIn(source);

@@ -310,11 +310,15 @@ class LibraryFunctions::Recipes {
         horner(square, {0xba1345e1, 0x3ba10414, 0xbcdac9b8, 0x3de703be, 0xbec09330, 0x3e0375d0});
     const Value farErf = horner(
         size, {0x378e98ab, 0xb9c68948, 0x3b7cd369, 0xbcc618b2, 0x3dda74e4, 0x3f228afd, 0x3e03c728});
-    ocmlErf = ranges(kOneBits, fma(size, nearErf, size),
-                     step(Opcode::Subtract, kOneBits, exp(step(Opcode::Negate, fma(size, farErf, size)))));
-    const Value nearTanh = horner(square, {0xbbbac73d, 0x3ca908c9, 0xbd5c1c4e, 0x3e088382, 0xbeaaaa99});
-    const Value farTanh = step(Opcode::Reciprocal, step(Opcode::Add, exp(times(size, 0x40000000)), kOneBits));
-    ocmlTanh = ranges(0x3f200000, fma(square, times(size, nearTanh), size), fma(farTanh, 0xc0000000, kOneBits));
+    ocmlErf = ranges(
+        kOneBits, fma(size, nearErf, size),
+        step(Opcode::Subtract, kOneBits, exp(step(Opcode::Negate, fma(size, farErf, size)))));
+    const Value nearTanh =
+        horner(square, {0xbbbac73d, 0x3ca908c9, 0xbd5c1c4e, 0x3e088382, 0xbeaaaa99});
+    const Value farTanh =
+        step(Opcode::Reciprocal, step(Opcode::Add, exp(times(size, 0x40000000)), kOneBits));
+    ocmlTanh = ranges(0x3f200000, fma(square, times(size, nearTanh), size),
+                      fma(farTanh, 0xc0000000, kOneBits));
   }
 
   Buffers none_;
@@ -355,8 +359,10 @@ std::optional<LibraryCall> LibraryFunctions::signedCallAt(Value copySign) {
   const Node& node = *graph_.wholeNode(copySign);
   if (arithmeticNode(graph_, node.operands[0], Opcode::Select) == nullptr) return std::nullopt;
   const Value x = node.operands[1];
-  if (recipes().matches(graph_, copySign, x, recipes().ocmlErf)) return LibraryCall{Function::Erf, x};
-  if (recipes().matches(graph_, copySign, x, recipes().ocmlTanh)) return LibraryCall{Function::Tanh, x};
+  if (recipes().matches(graph_, copySign, x, recipes().ocmlErf))
+    return LibraryCall{Function::Erf, x};
+  if (recipes().matches(graph_, copySign, x, recipes().ocmlTanh))
+    return LibraryCall{Function::Tanh, x};
   return std::nullopt;
 }
 
