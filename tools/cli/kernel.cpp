@@ -12,7 +12,9 @@ constexpr std::string_view kKernelSpecName = "<options>.layout";
 class KernelCommand : public Command {
  public:
   void declare(Options& options) override {
-    options.add("FILE", request_.file, "A .ptx file, or a .cu file to compile").required();
+    options
+        .add("FILE", request_.file, "A .ptx, .ll or .llir file, or a .cu or .hip file to compile")
+        .required();
     options.add("--grid", request_.grid, "Blocks, as 2x2").valueName("SIZES").required();
     options.add("--block", request_.block, "Threads, as 128 or 32x8").valueName("SIZES");
     options.add("--shared", request_.shared, "Dynamic shared memory").valueName("BYTES");
@@ -29,7 +31,8 @@ class KernelCommand : public Command {
     options.add("--source", request_.source, "The same, for this .ttir, .ttgir or pass log")
         .valueName("FILE");
     options.add("--kernel", request_.kernel, "Which of the file's kernels").valueName("NAME");
-    options.add("--arch", request_.arch, "What a .cu file is compiled for; sm_80 by default")
+    options
+        .add("--arch", request_.arch, "What a source is compiled for; sm_80 or gfx942 by default")
         .valueName("ARCH");
     options.add("-D", macros_, "Define a macro for the compiler").valueName("NAME=VALUE");
     options.add("-I", headerFolders_, "Look for headers in this folder too").valueName("DIR");

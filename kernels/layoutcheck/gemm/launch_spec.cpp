@@ -8,9 +8,10 @@
 namespace layoutcheck {
 namespace {
 
-/// The spec reads metadata in halves of words. In every plan, a half's fields are neighbours in a
-/// row.
-constexpr int kFieldsInHalf = GemmMetadata::kFields / 2;
+bool isForAmd(const GemmProblem& problem) { return problem.target.vendor() == Vendor::Amd; }
+
+/// The spec reads metadata in pieces whose fields are neighbours in a row, in every plan.
+int metadataPieceBits(const GemmProblem& problem) { return isForAmd(problem) ? 8 : 16; }
 
 std::string specMatrix(std::string_view name, std::string_view maker, const GemmShape& shape,
                        std::string_view more = "") {
@@ -39,24 +40,23 @@ std::string pythonExpression(const IndexMap& map, const ArgumentNames& names) {
 }
 
 std::string specMetadata(const GemmPlan& plan) {
+  const int bits = metadataPieceBits(plan.problem);
   return fmt::format(
       "\n# The metadata has a block for each tile of A. `indices` has it row by row.\n"
-      "E = tensor(\"u16\", ({0}, {1}, {2}))\n"
+      "E = tensor(\"u{9}\", ({0}, {1}, {2}))\n"
       "m, k = np.arange({3})[:, None], np.arange(0, {4}, {5})\n"
       "field = {6}\n"
       "indices = E[m // {7}, k // {8}, field // {5}]\n",
-      plan.clusterRows() * plan.options.clusterM, plan.kTiles(), 2 * plan.metadata->words,
-      plan.problem.m, plan.problem.k / 2, kFieldsInHalf,
+      plan.clusterRows() * plan.options.clusterM, plan.kTiles(), 32 / bits * plan.metadata->words,
+      plan.problem.m, plan.problem.k / 2, bits / 2,
       pythonExpression(fieldPlacing(plan.metadata->element), {"m", "k"}), plan.options.tileM,
-      plan.options.tileK / 2);
+      plan.options.tileK / 2, bits);
 }
 
 std::string specTensorMap(std::string_view name, const SharedTile& tile, int boxRows) {
   return fmt::format("tensor_map({}, ({}, {}), {})", name, boxRows,
                      tile.panelBytes / tile.elementBytes, tile.swizzleBytes());
 }
-
-bool isForAmd(const GemmProblem& problem) { return problem.target.vendor() == Vendor::Amd; }
 
 std::string specLaunch(const GemmPlan& plan) {
   const int positions = plan.clusterRows() * plan.clusterColumns();

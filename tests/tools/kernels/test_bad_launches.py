@@ -52,14 +52,6 @@ def test_cut_off_code_is_an_error_in_the_code(claims, folder):
     assert (result["verdict"], result["file"]) == ("error", "cut.ptx")
 
 
-@pytest.mark.parametrize("name, said", [("k.hip", "HIP")])
-def test_other_kinds_of_kernel_are_unknown_by_name(claims, folder, name, said):
-    (folder / name).write_text("")
-    (result,) = claims(f"assert not safe(copy(file='{name}'))")
-    assert result["verdict"] == "unknown"
-    assert said in result["message"]
-
-
 def test_check_refuses_code_without_a_launch(cli, folder):
     done = cli("check", "copy.ptx", cwd=folder)
     assert done.returncode == 2

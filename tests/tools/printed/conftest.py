@@ -1,4 +1,4 @@
-"""What the command prints as CUDA is compiled, and proved from its PTX."""
+"""What the command prints as CUDA or HIP is compiled, and proved from its PTX or LLVM IR."""
 
 import shutil
 from collections.abc import Callable
@@ -7,10 +7,17 @@ from typing import Any
 import pytest
 
 
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="session")
 def nvcc(skip: Callable[[str], None]) -> None:
     if not shutil.which("nvcc"):
         skip("nvcc")
+
+
+@pytest.fixture
+def clang(skip: Callable[[str], None], monkeypatch: pytest.MonkeyPatch) -> None:
+    if not shutil.which("clang-22"):
+        skip("clang-22")
+    monkeypatch.setenv("LAYOUT_CHECK_HIP_COMPILER", "clang-22")
 
 
 @pytest.fixture(scope="session")

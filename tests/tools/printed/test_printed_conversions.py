@@ -1,4 +1,4 @@
-"""The functions of `convert --emit cuda`, each called twice in a row on one scratch."""
+"""The functions of `convert --emit cuda` and `hip`, each called twice in a row on one scratch."""
 
 import math
 import re
@@ -31,7 +31,7 @@ extern "C" __global__ void {name}_twice(const {type}* x, {type}* y) {{
 CLAIM = """
 x, y = tensor("u{bits}", (2, {elements})), output("u{bits}", (2, {threads}, {results}))
 thread, slot = np.arange({threads})[:, None], np.arange({results})
-run = launch("all.ptx", (x, y), {blocks}, {block}, {shared_bytes}, kernel="{name}_twice")
+run = launch({file}, (x, y), {blocks}, {block}, {shared_bytes}, kernel="{name}_twice"{options})
 assert computes(run, y, x[:, {wanted}])
 """
 C_TYPES = {8: "unsigned char", 16: "unsigned short", 32: "unsigned", 64: "unsigned long long"}
@@ -95,18 +95,27 @@ def plan_of(output_of: Callable[..., Any]) -> Callable[..., Json]:
 
 
 @pytest.fixture
-def prove(check: Callable[..., Any], tmp_path: Path) -> Callable[[list[Json]], list[Json]]:
+def prove(
+    check: Callable[..., Any], tmp_path: Path, request: pytest.FixtureRequest
+) -> Callable[..., list[Json]]:
     """One file has all the kernels, since nvcc takes longer to start than to compile one."""
 
-    def run(plans: list[Json]) -> list[Json]:
+    def run(plans: list[Json], amd: str = "") -> list[Json]:
+        request.getfixturevalue("clang" if amd else "nvcc")
+        where = {"file": '"all.ptx"', "options": ""}
+        if amd:
+            where = {"file": '"all.hip"', "options": f', arch="{amd}"'}
         source, spec = "", "import numpy as np\n"
         for number, plan in enumerate(plans):
             fields = fields_of(plan, f"convert{number}")
             source += plan["code"].replace("convert_layout", fields["name"])
             source += KERNEL.format_map(fields)
-            spec += CLAIM.format_map(fields)
-        (tmp_path / "all.cu").write_text(source)
-        subprocess.run(["nvcc", "-ptx", "-arch=compute_90", "all.cu"], cwd=tmp_path, check=True)
+            spec += CLAIM.format_map(fields | where)
+        if amd:
+            (tmp_path / "all.hip").write_text("#include <hip/hip_runtime.h>\n" + source)
+        else:
+            (tmp_path / "all.cu").write_text(source)
+            subprocess.run(["nvcc", "-ptx", "-arch=compute_90", "all.cu"], cwd=tmp_path, check=True)
         results = check(spec)
         assert len(results) == len(plans)
         return results
@@ -167,3 +176,39 @@ def test_mutants_are_refuted(plan_of: Callable[..., Json], prove: Callable[..., 
     )
     faults = [result.get("fault") for result in results]
     assert faults == ["race", "race", "out-of-bounds", "wrong-value"]
+
+
+def amd_pairs(arch: str) -> list[list[object]]:
+    if arch == "gfx942":
+        rows = blocked("1, 8", "16, 4", "2, 1", "1, 0")
+        columns = blocked("8, 1", "4, 16", "1, 2", "0, 1")
+        near = blocked("1, 2", "8, 8", "1, 1", "1, 0"), blocked("2, 1", "8, 8", "1, 1", "0, 1")
+    else:
+        rows, columns = ROWS, COLUMNS
+        near = blocked("1, 2", "4, 8", "1, 1", "1, 0"), blocked("2, 1", "8, 4", "1, 1", "0, 1")
+    return [
+        pair(rows, columns, "32x32", 16, "--arch", arch),
+        pair(rows, columns, "32x32", 8, "--arch", arch, "--max-shared", 256),
+        pair(rows, columns, "32x32", 64, "--arch", arch),
+        pair(*near, "16x16", 16, "--arch", arch),
+        pair(*near, "16x16", 8, "--arch", arch),
+        pair(*near, "32x32", 32, "--arch", arch),
+    ]
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1100", "gfx1250"])
+def test_hip_is_proved_and_its_mutants_refuted(
+    output_of: Callable[..., Any], prove: Callable[..., Any], arch: str
+) -> None:
+    plans = [
+        output_of("convert", *words, "--emit", "hip", "--format", "json")
+        for words in amd_pairs(arch)
+    ]
+    shared, shuffles = plans[0], next(plan for plan in plans if "ds_bpermute" in plan["code"])
+    mutants = [
+        shared | {"code": shared["code"].replace("__builtin_amdgcn_s_barrier();", "")},
+        shuffles | {"code": shuffles["code"].replace("(4 * from, word", "(4 * from ^ 4, word")},
+    ]
+    results = prove(plans + mutants, amd=arch)
+    verdicts = [result.get("fault", result["verdict"]) for result in results]
+    assert verdicts == ["proved"] * len(plans) + ["race", "wrong-value"], results

@@ -1,4 +1,4 @@
-"""The kernels of `gemm --emit cuda`, under the specs of `gemm --emit spec`."""
+"""The kernels of `gemm --emit cuda` and `hip`, under the specs of `gemm --emit spec`."""
 
 import re
 from collections.abc import Callable
@@ -58,6 +58,26 @@ WARPGROUP_KERNELS = {
     "2:4, fp8 with f16 sums": "--mnk 70x24x268 --sparse --types e4m3,e5m2,f16 --tile 64x16x64 "
     "--stages 2",
 }
+AMD_KERNELS = {
+    "CDNA 1": "--arch gfx908 --mnk 40x37x70 --tile 32x32x16 --warps 1 --stages 2",
+    "CDNA 2, bf16 onto C": "--arch gfx90a --mnk 40x21x70 --types bf16 --trans TT --out f32 "
+    "--keep-accumulator --tile 32x16x16 --warps 2 --stages 2",
+    "CDNA 3": "--arch gfx942 --mnk 70x40x140 --tile 64x32x32 --warps 2 --k-pack 2 --stages 2",
+    "CDNA 3, to bf16": "--arch gfx942 --mnk 20x20x40 --types bf16 --tile 16x16x16 --warps 1",
+    "CDNA 3, 2:4": "--arch gfx942 --mnk 40x20x268 --sparse --tile 32x16x64 --warps 2 --stages 2",
+    "CDNA 3, 2:4 fp8": "--arch gfx942 --mnk 40x40x140 --sparse --types e4m3fnuz,e5m2fnuz "
+    "--tile 32x32x64 --warps 1 --stages 1",
+    "CDNA 4, i8": "--arch gfx950 --mnk 20x40x270 --types i8 --trans TN --tile 16x32x64 --warps 2 "
+    "--stages 2",
+    "CDNA 4, 2:4": "--arch gfx950 --mnk 40x20x268 --sparse --tile 32x16x64 --warps 2 --stages 2",
+    "RDNA 3": "--arch gfx1100 --mnk 40x21x70 --trans NN --tile 32x16x16 --warps 2 --stages 2",
+    "RDNA 4, f16 sums": "--arch gfx1201 --mnk 40x21x70 --types f16,f16,f16 --keep-accumulator "
+    "--tile 32x16x16 --warps 2 --stages 2",
+    "RDNA 4, 2:4": "--arch gfx1201 --mnk 40x20x268 --sparse --tile 32x16x64 --warps 2 --stages 2",
+    "gfx1250, fp8": "--arch gfx1250 --mnk 40x20x270 --types e4m3,e5m2 --tile 32x16x64 --warps 2 "
+    "--stages 2",
+    "gfx1250, 2:4": "--arch gfx1250 --mnk 40x20x268 --sparse --tile 32x16x64 --warps 2 --stages 2",
+}
 
 WARP = "--arch sm_80 " + WARP_KERNELS["2:4"]
 WARPGROUP = WARPGROUP_KERNELS["2:4, in a cluster"]
@@ -74,17 +94,31 @@ MUTANTS = [
     ("--mnk 8x8x32 --tile 64x8x32", "accumulate || step > 0", "accumulate", "wrong-value"),
     (WARPGROUP_KERNELS["a cluster of 2x2"], "other.row == me.row ||", "", "deadlock"),
     (RAGGED_ROWS, "kN % 8 == 0 || tile.column + kTileN <= kN", "true", "out-of-bounds"),
+    (AMD_KERNELS["CDNA 3, 2:4"], "], step % kSelectors", "], 0", "wrong-value"),
+    (AMD_KERNELS["RDNA 4, 2:4"], "    __syncthreads();\n    fetch(", "    fetch(", "race"),
+    (AMD_KERNELS["CDNA 1"], "i < valid ? from[i] : 0", "from[i]", "out-of-bounds"),
 ]
 
 
 @pytest.fixture
-def prove(output_of: Callable[..., Any], check: Callable[..., Any], tmp_path: Path) -> Prove:
+def prove(
+    output_of: Callable[..., Any],
+    check: Callable[..., Any],
+    tmp_path: Path,
+    request: pytest.FixtureRequest,
+) -> Prove:
     """prove(options, old, new) gives the verdict on the kernel, with `old` replaced."""
 
     def run(options: str, old: str = "", new: str = "") -> dict[str, Any]:
-        source, spec = (output_of("gemm", *options.split(), "--emit", e) for e in ("cuda", "spec"))
+        language, file, compiler = (
+            ("hip", "gemm.hip", "clang") if "gfx" in options else ("cuda", "gemm.cu", "nvcc")
+        )
+        request.getfixturevalue(compiler)
+        source, spec = (
+            output_of("gemm", *options.split(), "--emit", e) for e in (language, "spec")
+        )
         assert not old or source.count(old) == 1
-        (tmp_path / "gemm.cu").write_text(source.replace(old, new))
+        (tmp_path / file).write_text(source.replace(old, new))
         [result] = check(spec)
         return result | {"source": source}
 
@@ -108,6 +142,13 @@ def test_the_wgmma_kernel_is_proved(prove: Prove, case: str) -> None:
     assert_proved(prove(WARPGROUP_KERNELS[case]), "wgmma")
 
 
+@pytest.mark.parametrize("case", AMD_KERNELS)
+def test_the_hip_kernel_is_proved(prove: Prove, case: str) -> None:
+    result = prove(AMD_KERNELS[case])
+    assert result["verdict"] == "proved", result["message"]
+    assert ("mac_" in result["source"]) == ("2:4" in case)
+
+
 @pytest.mark.parametrize(("options", "old", "new", "fault"), MUTANTS, ids=range(len(MUTANTS)))
 def test_a_mutant_is_refuted(prove: Prove, options: str, old: str, new: str, fault: str) -> None:
     result = prove(options, old, new)
@@ -118,9 +159,3 @@ def test_metadata_that_is_read_without_a_fence_gets_a_remark(prove: Prove) -> No
     result = prove(WARPGROUP, "if constexpr (kSparse) fenceAsyncProxy();", "")
     assert result["verdict"] == "proved", result["message"]
     assert "fence.proxy.async" in str(result["remarks"])
-
-
-def test_an_amd_kernel_has_no_spec(cli: Callable[..., Any]) -> None:
-    done = cli("gemm", "--mnk", "64x64x64", "--arch", "gfx942", "--emit", "spec")
-    assert done.returncode == 2
-    assert "only CUDA" in done.stderr

@@ -2,6 +2,8 @@
 
 #include <layoutcheck/hardware/device_rules.h>
 #include <layoutcheck/launching/detail/cuda_source.h>
+#include <layoutcheck/launching/detail/hip_source.h>
+#include <layoutcheck/launching/triton/files.h>
 #include <layoutcheck/program/llvm.h>
 #include <layoutcheck/program/ptx.h>
 
@@ -16,6 +18,7 @@ namespace {
 using Stop = std::function<bool()>;
 
 constexpr std::string_view kUsualCudaArch = "sm_80";
+constexpr std::string_view kUsualHipArch = "gfx942";
 
 /// An NVIDIA architecture, which the catalog may lack.
 struct SmArch {
@@ -63,21 +66,36 @@ program::Kernel readCudaFile(const KernelFile& file, const Stop& shouldStop) {
 
 program::Kernel readLlvmFile(const KernelFile& file, const Stop&) {
   if (!file.flags.empty()) throw Error("flags are for a compiler, and LLVM IR is compiled already");
-  return program::readLlvm(Source::read(file.path), file.kernel, file.arch);
+  std::string arch = file.arch;
+  // Triton's IR names its GPU only from 3.9 on.
+  if (arch.empty()) {
+    if (const auto metadata = triton::readFilesBeside(file.path, file.kernel).metadata)
+      arch = metadata->amdArch;
+  }
+  return program::readLlvm(Source::read(file.path), file.kernel, arch);
+}
+
+program::Kernel readHipFile(const KernelFile& file, const Stop& shouldStop) {
+  const Target target = findTarget(file.arch.empty() ? kUsualHipArch : file.arch);
+  if (target.vendor() != Vendor::Amd)
+    throw Error(fmt::format("this code is for AMD's GPUs, and {} is NVIDIA's", file.arch));
+  // The source may tell apart GPUs that the catalog takes as one.
+  const std::string arch = file.arch.starts_with("gfx") ? file.arch : std::string(target.name);
+  const Source ir(file.path + " as LLVM IR",
+                  compileToLlvm(file.path, arch, file.flags, shouldStop));
+  return program::readLlvm(ir, file.kernel, arch);
 }
 
 struct FileKind {
   std::string_view extension;
-  std::string_view name;
-  /// Null if we cannot read it yet.
   program::Kernel (*read)(const KernelFile&, const Stop&) = nullptr;
 };
 
-constexpr FileKind kFileKinds[] = {{".ptx", "PTX", readPtxFile},
-                                   {".cu", "CUDA C++", readCudaFile},
-                                   {".ll", "LLVM IR", readLlvmFile},
-                                   {".llir", "LLVM IR", readLlvmFile},
-                                   {".hip", "HIP"}};
+constexpr FileKind kFileKinds[] = {{".ptx", readPtxFile},
+                                   {".cu", readCudaFile},
+                                   {".ll", readLlvmFile},
+                                   {".llir", readLlvmFile},
+                                   {".hip", readHipFile}};
 
 }  // namespace
 
@@ -92,14 +110,8 @@ bool takesPathNext(std::string_view flag) {
 }
 
 program::Kernel readKernel(const KernelFile& file, const Stop& shouldStop) {
-  for (const FileKind& kind : kFileKinds) {
-    if (!hasExtension(file.path, kind.extension)) continue;
-    if (kind.read == nullptr)
-      throw Undecided{fmt::format(
-          "kernels in {} are not modelled, only those in PTX, CUDA C++ and LLVM IR ({})", kind.name,
-          file.path)};
-    return kind.read(file, shouldStop);
-  }
+  for (const FileKind& kind : kFileKinds)
+    if (hasExtension(file.path, kind.extension)) return kind.read(file, shouldStop);
   throw Error(fmt::format("the name of a kernel's file ends in one of {}, and '{}' does not",
                           fmt::join(kernelExtensions(), ", "), file.path));
 }

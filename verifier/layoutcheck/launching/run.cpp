@@ -1,5 +1,6 @@
 #include <layoutcheck/launching/run.h>
 
+#include <layoutcheck/launching/detail/hip_source.h>
 #include <layoutcheck/launching/triton/arguments.h>
 #include <layoutcheck/program/ptx.h>
 
@@ -142,6 +143,9 @@ std::shared_ptr<const Run> prepareLaunch(LaunchRequest request, KernelCache* cac
   const triton::Files beside = triton::readFilesBeside(run.file, kernel.name);
   if (request.names && !beside.signature) orderByDeclaredNames(request, kernel);
   run.remarks = triton::complete(request, beside, kernel, *buffers);
+  if (hasExtension(run.file, ".hip") && kernel.code && usesBuiltinHipHeaders(*kernel.code))
+    run.remarks.emplace_back(
+        "The source was compiled against layout-check's own subset of HIP's headers, not ROCm's.");
 
   run.outline = {std::move(kernel), buffers,         std::move(request.arguments), request.grid,
                  request.block,     request.cluster, request.sharedBytes};

@@ -42,6 +42,7 @@ struct Metadata {
   program::Extent cluster = {1, 1, 1};
   std::int64_t scratchBytes = 0;  ///< of global memory, for each block
   std::vector<Descriptor> descriptors;
+  std::string amdArch;  ///< empty for NVIDIA's GPUs
 };
 
 struct Files {

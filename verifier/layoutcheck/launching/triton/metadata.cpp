@@ -38,6 +38,7 @@ Metadata metadataOf(const Json& json, const std::string& path) {
       .sharedBytes = countAt(json, "shared", 0),
       .cluster = {countAt(json, "num_ctas", 1), 1, 1},
       .scratchBytes = countAt(json, "global_scratch_size", 0)};
+  if (json.get("target.backend", "") == "hip") metadata.amdArch = json.get("target.arch", "");
   if (const auto sizes = json.get_child_optional("cluster_dims"); sizes && metadata.cluster[0] > 1)
     metadata.cluster = extentOf("cluster", integersOf(*sizes));
   if (const auto descriptors = json.get_child_optional("tensordesc_meta")) {
