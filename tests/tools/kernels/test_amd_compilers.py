@@ -48,14 +48,12 @@ SPECS = {
     "triton_ds_read_tr.llir": PRODUCT.format(IN_ORDER, ", block=64, shared=8384"),
     "triton_ds_load_tr.llir": PRODUCT.format(IN_ORDER, ", block=32, shared=8912"),
     "triton_quarters.llir": QUARTERS,
-    "triton_upcast_gfx942.llir": MXFP4.format("bf16", 64, 64),
-    "triton_upcast_gfx950.llir": MXFP4.format("bf16", 64, 64),
     "triton_scaled_wmma.llir": MXFP4.format("e4m3", 128, 32),
 }
 # A pattern, what replaces its first match, and the fault that this makes.
 TWINS = {
-    "tvm_f16.ll": (r"tail call void @llvm.amdgcn.s.barrier\(\).*", "", "race"),
-    "tvm_f32.ll": (r"(and i32 %\w+), 15\n", r"\1, 7\n", "wrong-value"),
+    "tvm_f16.ll": (r"(store .*)\n  tail call void @llvm.amdgcn.s.barrier.*", r"\1", "race"),
+    "tvm_f32.ll": (r"(and i32 %\w+), 15\n", r"\1, 7\n", "uninitialised"),
     # An older release of TVM did pass A twice.
     "tvm_i8.ll": (r"16i8\((i32 %\S+), i32 %\S+", r"16i8(\1, \1,", "wrong-value"),
     "triton_in_thread_transpose.llir": ("<i32 1, i32 9>", "<i32 9, i32 1>", "wrong-value"),

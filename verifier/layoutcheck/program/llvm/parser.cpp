@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <map>
 #include <utility>
 
 namespace layoutcheck::program::llvm {
@@ -14,6 +15,24 @@ constexpr int kMostNesting = 200;
 bool leavesBlock(std::string_view opcode) {
   return opcode == "br" || opcode == "ret" || opcode == "switch" || opcode == "unreachable" ||
          opcode == "indirectbr" || opcode == "invoke" || opcode == "callbr" || opcode == "resume";
+}
+
+/// LLVM drops the source line of a load that it hoists. It takes that of its first reader.
+void placeHoistedLoads(Function& function) {
+  std::map<int, Statement*> unplaced;
+  for (Block& block : function.blocks) {
+    for (Statement& statement : block) {
+      if (statement.location.empty()) {
+        if (statement.opcode == "load") unplaced[statement.result] = &statement;
+        continue;
+      }
+      for (const Operand& operand : statement.operands) {
+        if (operand.kind != Operand::Kind::Local) continue;
+        if (const auto load = unplaced.extract(operand.local))
+          load.mapped()->location = statement.location;
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -178,6 +197,7 @@ void Parser::parseFunction(bool defined) {
     }
   }
   if (defined) parseBlocks(function);
+  placeHoistedLoads(function);
   if (!module_.functions.emplace(name.text, std::move(function)).second)
     in_.fail(name.position, fmt::format("@{:.40} is defined twice", name.text));
 }
