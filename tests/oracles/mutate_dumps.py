@@ -24,7 +24,8 @@ SHAPED_TYPE = re.compile(r"(?<=<)(?:\d+x)+(?:!tt\.ptr<\w+>|\w+), #\w+[,>]")
 BASIS = re.compile(r"(?:(?<=\[)|(?<=\], ))\[[\d, ]+\]")
 FIELD_VALUE = re.compile(r"\b\d+\b|\btrue\b|\bfalse\b")
 LAYOUT_ATTRIBUTE = re.compile(
-    r'(?:\baxis|\border|\boffset|\bN|\bdim|num-warps"|num-ctas"|threads-per-warp") = (?:array<i32: [\d, ]+|\d+)'
+    r'(?:\baxis|\border|\boffset|\bN|\bdim|num-warps"|num-ctas"|threads-per-warp")'
+    r" = (?:array<i32: [\d, ]+|\d+)"
 )
 
 

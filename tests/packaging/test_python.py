@@ -63,6 +63,12 @@ def test_no_mutant_of_a_dump_passes_that_triton_rejects(run, with_tools, root):
     assert int(said.partition(" mutants")[0].split()[-1]) > 15 * len(dumps)
 
 
+def test_no_op_on_tensor_memory_passes_that_triton_rejects(run, with_tools, root):
+    script = root / "tests/oracles/random_tensor_ops.py"
+    said = run(with_tools / "python", "-B", script, with_tools / "layout-check", "--count", "60")
+    assert "both refuse" in said
+
+
 def test_users_code_is_type_checked_against_the_install(run, with_tools, examples, tmp_path):
     (tmp_path / "wrong.py").write_text(
         "import layout_check as lc\nlc.cute('4:1').element('0', 0)\n"

@@ -1,5 +1,7 @@
 #include "pictures/picture.h"
 
+#include <layoutcheck/encodings/placement.h>
+#include <layoutcheck/hardware/tensor_memory.h>
 #include <layoutcheck/support/suggest.h>
 
 #include <fmt/format.h>
@@ -52,6 +54,29 @@ Picture::Kind kindOf(const Layout& layout) {
   return layout.ins()[0].name == kOffset ? Picture::Kind::Memory : Picture::Kind::Indexed;
 }
 
+bool isTensorMemory(const Layout& layout) {
+  return layout.ins().size() >= 2 && layout.ins()[0].name == kMemoryRow &&
+         layout.ins()[1].name == kMemoryColumn;
+}
+
+// The index, and then the groups. A lane of tensor memory is drawn as a thread would be.
+Names inputsToDraw(const Layout& layout) {
+  if (layout.isDistributed()) return {kRegister, kLane, kWarp, kBlock};
+  Names inputs = layout.inNames();
+  if (isTensorMemory(layout)) std::swap(inputs[0], inputs[1]);
+  return inputs;
+}
+
+// Within a warp's lanes of tensor memory, a zero basis is a gap and no copy.
+Word gapsOf(const Layout& layout, const Words& columns) {
+  if (!isTensorMemory(layout)) return 0;
+  const int inWarp = std::min(layout.inBits(kMemoryRow), floorLog2(kTensorLanesPerWarp));
+  Word gaps = 0;
+  for (int bit = 0; bit < layout.inBits(kMemoryColumn) + inWarp; ++bit)
+    gaps |= Word(columns[bit] == 0) << bit;
+  return gaps;
+}
+
 Picture pictureOfBases(std::string title, const Layout& layout, const MemoryStyle& memory) {
   Picture picture = blankPicture(std::move(title), kindOf(layout), layout.shape());
   picture.layout = layout;
@@ -59,9 +84,7 @@ Picture pictureOfBases(std::string title, const Layout& layout, const MemoryStyl
   for (std::size_t axis = 0; axis < picture.axes.size(); ++axis)
     picture.axes[axis].name = layout.outs()[axis].name.str();
 
-  const Names inputs = picture.kind == Picture::Kind::Threads
-                           ? Names{kRegister, kLane, kWarp, kBlock}
-                           : layout.inNames();
+  const Names inputs = inputsToDraw(layout);
   if (picture.kind == Picture::Kind::Indexed) picture.indexName = inputs[0].str();
   Words columns;
   for (const Name& input : inputs) {
@@ -74,7 +97,9 @@ Picture pictureOfBases(std::string title, const Layout& layout, const MemoryStyl
   // All sizes are powers of two, so the row-major number of an element is linear too.
   for (Word& column : columns) column = Word(*picture.elementAt(layout.unpack(column)));
   const int indexBits = layout.inBits(inputs[0]);
+  const Word gaps = gapsOf(layout, columns);
   for (Word input = 0; input >> layout.inBits() == 0; ++input) {
+    if ((input & gaps) != 0) continue;
     const auto index = std::int64_t(input & lowMask(indexBits));
     addPlace(picture,
              {std::int64_t(input >> indexBits), paddedOffset(picture.memory.padding, index),

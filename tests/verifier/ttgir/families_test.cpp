@@ -1,40 +1,8 @@
 // Each file in families/ is sound, and each fault that is put into it must be found for its reason.
-#include "verifier/ttgir/dumps.h"
+#include "verifier/ttgir/families.h"
 
 namespace layoutcheck::testing {
 namespace {
-
-std::string familyText(const std::string& name) {
-  return Source::read(sourcePath("tests/verifier/ttgir/families/" + name + ".ttgir")).text();
-}
-
-/// Changes the first line that has `marker`.
-struct LineFault {
-  std::string marker;
-  std::string from;
-  std::string to;
-  std::string said;
-  Verdict verdict = Verdict::Refuted;
-};
-
-std::string withFault(std::string text, const LineFault& fault) {
-  REQUIRE(contains(text, fault.marker));
-  const std::size_t start = text.rfind('\n', text.find(fault.marker)) + 1;
-  const std::size_t size = text.find('\n', start) - start;
-  return text.replace(start, size, replaced(text.substr(start, size), fault.from, fault.to));
-}
-
-void checkFamily(const std::string& name, const std::vector<LineFault>& faults) {
-  const std::string text = familyText(name);
-  CHECK(alarmsOf(checkText(text)).empty());
-  for (const LineFault& fault : faults) {
-    const Report report = checkText(withFault(text, fault));
-    INFO(fault.marker << ": " << fault.to << "\n" << alarmsOf(report));
-    CHECK(std::ranges::any_of(report.results, [&](const Result& result) {
-      return result.verdict == fault.verdict && contains(result.message, fault.said);
-    }));
-  }
-}
 
 TEST_CASE("all tensors of an elementwise op or a global access have one layout") {
   checkFamily(

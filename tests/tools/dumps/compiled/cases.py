@@ -101,15 +101,12 @@ BLACKWELL = [
     Case("sliced", "fp32 fp16", (64, 128, (64, 32), 32)),
     Case("borrowed", "fp32 fp16", (128,)),
     Case("staged", "fp32", (64,)),
-    Case("reduced", "fp32", (128, 128)),
-    Case("reduced", "fp32", (256, 64), EIGHT_WARPS),
     Case("copied", "fp32", (128, 128, 128, 128)),
     Case("copied", "fp32", (256, 64, 16, 32)),
     Case("product", "fp16 fp32", (128, 128, 64, (128, 128), "", False)),
     Case("product", "fp16 fp16", (128, 64, 64, (64, 32), "", False)),
     Case("product", "bf16 fp32", (64, 64, 64, (64, 64), "", True)),
     Case("product", "fp32 fp32", (256, 64, 32, (128, 64), "", True)),
-    Case("product", "i8 i32", (128, 64, 128, (128, 64), "", False)),
     Case("product", "fp16 fp32", (256, 128, 64, (128, 128), "p", False), TWO_CTAS),
     Case("product", "fp16 fp32", (256, 128, 64, (128, 128), "p", True), TWO_CTAS),
     Case("product", "fp16 fp32", (128, 128, 64, (64, 128), "p", False), TWO_CTAS),
@@ -124,6 +121,11 @@ BLACKWELL = [
     Case("convolved", "tensordesc_im2col<fp16[64,64],input_rank=4,NVMMASharedLayout(128,16)>"),
     Case("stealing", "i32"),
     Case("specialized", "fp32", (256,)),
+]
+
+BLACKWELL_ULTRA = [
+    Case("reduced", "fp32", (128, 128)),
+    Case("reduced", "fp32", (256, 64), EIGHT_WARPS),
 ]
 
 CDNA4 = [
@@ -160,6 +162,12 @@ SWEEPS = [
     ("kernels", TARGETS, EVERYWHERE),
     ("kernels", "sm_100 sm_103 sm_120 gfx950 gfx1250".split(), RECENT),
     ("gluon_blackwell", ["sm_100", "sm_103"], BLACKWELL),
+    (
+        "gluon_blackwell",
+        ["sm_100"],
+        [Case("product", "i8 i32", (128, 64, 128, (128, 64), "", False))],
+    ),
+    ("gluon_blackwell", ["sm_103"], BLACKWELL_ULTRA),
     ("gluon_cdna", ["gfx950"], CDNA4),
     ("gluon_cdna", ["gfx1250"], GFX1250),
 ]

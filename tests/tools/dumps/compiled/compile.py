@@ -1,4 +1,4 @@
-"""Compiles the kernels of cases.py with the installed Triton, 3.1 or later, and keeps what it dumps.
+"""Compiles cases.py with the installed Triton, 3.1 or later, and keeps what it dumps.
 
     python3 compile.py OUT [--logs] [--lower] [--only PATTERN] && layout-check OUT
 

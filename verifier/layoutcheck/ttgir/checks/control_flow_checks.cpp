@@ -139,7 +139,10 @@ void checkCall(TypedOp& op) {
 
 void requireCaptures(const TypedOp& op, TypeList captures, std::size_t firstPartition) {
   for (std::size_t region = firstPartition; region < op.op.regions.size(); ++region) {
-    requirePassed(captures, argumentsOf(op, op.op, region), "captured value", "partition argument");
+    const Types arguments = argumentsOf(op, op.op, region);
+    // While a pass lays a partition out anew, its body is in a module of its own.
+    if (arguments.empty() && op.module.regions[op.op.regions[region]].last == kNoIndex) continue;
+    requirePassed(captures, arguments, "captured value", "partition argument");
   }
 }
 

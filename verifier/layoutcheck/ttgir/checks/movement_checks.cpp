@@ -1,6 +1,7 @@
 // Ops that move a tensor between layouts, registers, shared memory and global memory. Each side may
 // have any layout, since Triton computes every address from both.
 #include <fmt/format.h>
+#include <layoutcheck/hardware/amd_loads.h>
 #include <layoutcheck/ttgir/checks/buffer_layout.h>
 #include <layoutcheck/ttgir/checks/op_checker.h>
 
@@ -11,7 +12,6 @@ namespace {
 
 /// The least that cp.async and st.async copy.
 constexpr int kAsyncCopyBits = 32;
-constexpr int kWideLdsLoadBits = 128;
 
 void requireCovered(const Type& tensor, const Type& memory) {
   demand(memory.state != Type::State::Plain, "the descriptor has no encoding");
@@ -154,7 +154,8 @@ void requireOneRunForEachWarp(const Context& context, const Type& addresses, con
            1 << bit, toString(held.basis(kLane, bit)), std::int64_t{1} << (together + bit));
   }
   const std::int64_t bits = std::int64_t{memory.bits} << together;
-  demand(bits == kAsyncCopyBits || (bits == kWideLdsLoadBits && context.architecture == "gfx950"),
+  const int bytes = static_cast<int>(std::min<std::int64_t>(bits / 8, 64));
+  demand(directLoadPitch(context.targetFor(held.inSize(kLane)), bytes) == bytes,
          "{} has no load into LDS of {} bits a lane", context.architecture, bits);
   for (const Padding& padding : paddingOf(*memory.encoding)) {
     demand(padding.interval >= held.inSize(kLane) << together,

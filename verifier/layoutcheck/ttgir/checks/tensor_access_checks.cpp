@@ -8,6 +8,7 @@
 #include <layoutcheck/ttgir/checks/tensor_buffer.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace layoutcheck::ttgir {
 namespace {
@@ -183,6 +184,14 @@ std::optional<TensorShape> checkTensorAccess(TypedOp& op, const Type& tensor,
   if (!tensor.layout) return std::nullopt;
   TensorAccess access(op, tensor, memory, store);
   const TensorShape shape = access.findShape();
+  const double bitsInLane =
+      std::ldexp(memory.type().bits, static_cast<int>(memory.columnSteps().size()));
+  op.requireUnless(bitsInLane >= kColumnBits, TritonReleases::all() - TritonReleases::only(6),
+                   "a buffer that is loaded or stored fills a column");
+  op.requireUnless(tensor.layout->columns(kLane).back() != 0 ||
+                       !memory.type().encoding->as<TensorMemoryEncoding>(),
+                   TritonReleases::all() - TritonReleases::between(6, 7),
+                   "the halves of a warp hold different elements");
   if (op.priced) {
     op.price.details = {
         {"cost.kind", fmt::format("tcgen05.{}.{}{}", store ? "st" : "ld", tensorShapeName(shape),

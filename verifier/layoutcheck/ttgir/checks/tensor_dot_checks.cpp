@@ -141,6 +141,10 @@ class TensorProduct {
     demand(sum == ElementType::F32 ||
                (!scaled_ && (sum == ElementType::F16 || sum == ElementType::I32)),
            "tcgen05.mma cannot sum these in {}", sums_.type().element);
+    op_.requireUnless(!scaled_ || blocks->blockM == kTensorLanes, {},
+                      "a product with scales needs blockM = 128");
+    op_.requireUnless(!scaled_ || sharesOf(sums_.type()).empty(), TritonReleases::from(8),
+                      "a product with scales is not split between CTAs");
     const TensorOpcode opcode{.target = target,
                               .kind = kind(group),
                               .ctas = ctas_,
@@ -168,8 +172,6 @@ class TensorProduct {
                (isFloat(a_.format) || sum == ElementType::I32),
            "no tcgen05.mma multiplies {} by {} into {}", typeName(a_.format), typeName(b_.format),
            sums_.type().element);
-    op_.requireUnless(!scaled_ || blocks->blockM == kTensorLanes, {},
-                      "a product with scales needs blockM = 128");
     if (const auto doubt = whyUnsettled(wanted)) throw Undecided{*doubt};
     product_ = wanted.product;
     demand(depth() >= product_.k, "the instruction reads {} along K, but A has only {}", product_.k,

@@ -67,6 +67,9 @@ void checkTensorSlice(TypedOp& op) {
   checkPlacesOfSlice(op, source, view, {offsets.end() - 2, offsets.end()});
   op.requireUnless(whole.encoding == part.encoding && whole.allocation == part.allocation,
                    TritonReleases::upTo(7), "a view keeps its source's encoding and allocation");
+  op.requireUnless(offsets[axis] % part.shape[axis] == 0,
+                   TritonReleases::all() - TritonReleases::only(8),
+                   "a view starts at a multiple of its size");
   op.requireUnless(rank == 2 && whole.encoding->as<TensorMemoryEncoding>(), TritonReleases::from(9),
                    "only one buffer can be sliced, and no scales");
 }

@@ -95,6 +95,11 @@ void checkTritonLimits(const TypedOp& op, const Type& type) {
     op.requireUnless(
         type.shape.end()[-2] >= blocks->blockM << std::ranges::count_if(blocks->cga, splitsRows),
         {}, "a view of tensor memory has whole blocks of rows");
+    const std::int64_t columns =
+        type.allocation.back() >>
+        std::ranges::count_if(blocks->cga, [](const PerDim& basis) { return basis[1] != 0; });
+    op.requireUnless(columns >= blocks->blockN, TritonReleases::upTo(4) | TritonReleases::from(8),
+                     "an allocation of tensor memory has whole blocks of columns");
   }
   // Until Triton 3.6 nvmma_shared need not print its rank.
   op.requireUnless(std::ssize(type.shape) <= type.encoding->rank() + 1,

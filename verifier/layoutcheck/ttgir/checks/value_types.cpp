@@ -9,6 +9,11 @@ namespace {
 
 bool isMask(const Type& type) { return type.isTensor() && type.element == "i1"; }
 
+/// Until Triton 3.8 only the yield of a warp group spells the types of its results.
+bool leavesResultsOut(const Operation& op) {
+  return op.name == "nvws.warp_group" && !op.generic && op.outputs.empty();
+}
+
 }  // namespace
 
 ValueTypes::ValueTypes(const Module& module, TypeTable& table)
@@ -23,6 +28,15 @@ ValueTypes::ValueTypes(const Module& module, TypeTable& table)
     // A loop's custom form gives its arguments no types of their own.
     if (op.name == "scf.while") typeArguments(op, 0, op.inputs);
     if (op.name == "scf.for") typeArguments(op, 1, op.outputs);
+    if (op.name == "nvws.warp_group.yield") typeResultsOfGroup(op);
+  }
+}
+
+void ValueTypes::typeResultsOfGroup(const Operation& yield) {
+  const Operation* group = module_.parentOf(yield);
+  if (!group || !leavesResultsOut(*group) || module_.regionOf(yield) != group->regions[0]) return;
+  for (std::size_t i = 0; i < std::min(group->results.size(), yield.inputs.size()); ++i) {
+    byValue_[group->results[i]] = &table_.of(yield.inputs[i]);
   }
 }
 
@@ -170,6 +184,7 @@ void ValueTypes::matchByKind(const Operation& op, Spelling spelling, Types& type
 
 Types ValueTypes::resultsOf(const Operation& op, Spelling spelling) const {
   if (isFunction(op)) return {};
+  if (leavesResultsOut(op)) return of(op.results);
   if (spelling == Spelling::SecondIsToken && op.results.size() != op.outputs.size() + 1) {
     spelling = Spelling::Arrow;
   }

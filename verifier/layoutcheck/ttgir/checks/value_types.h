@@ -30,6 +30,7 @@ class ValueTypes {
 
  private:
   void typeResults(const Operation& op);
+  void typeResultsOfGroup(const Operation& yield);
   const Type& resultOf(const Operation& op, Spelling spelling, std::size_t index,
                        std::size_t count) const;
   void typeArguments(const Operation& op, std::size_t region, std::span<const Token> types);

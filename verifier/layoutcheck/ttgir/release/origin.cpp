@@ -62,6 +62,23 @@ Candidates spelledBy(const Module& module, const std::vector<Clue>& clues) {
   return {open};
 }
 
+// Until 3.7 Triton's front end puts a kernel in column 0 of its Python file. Any release reads
+// either, so this only chooses among those that spell the dump.
+Candidates narrowedByLocations(const Module& module, Candidates candidates) {
+  const TritonReleases later = candidates.releases & TritonReleases::from(8);
+  const auto kernel = std::ranges::find_if(module.ops, isFunction);
+  if (candidates.doubt || later.empty() || kernel == module.ops.end()) return candidates;
+  std::string_view place = kernel->loc.text;
+  if (place.starts_with("loc(#")) {
+    const Token* defined = module.aliases.find(place.substr(4, place.size() - 5));
+    place = defined ? defined->text : "";
+  }
+  const bool inPython =
+      place.starts_with("loc(\"") && place.find(".py\":") != std::string_view::npos;
+  if (inPython && !place.ends_with(":0)")) candidates.releases = later;
+  return candidates;
+}
+
 }  // namespace
 
 Origin::Origin(const Source& file, std::optional<TritonRelease> named) : stated_(named) {
@@ -99,7 +116,7 @@ void Origin::readMetadata(const std::string& dumpPath) {
 Candidates Origin::of(const Module& module) const {
   const std::vector<Clue> clues = findClues(module);
   if (unmodelled_) return {spelledBy(module, clues).releases, unmodelled_};
-  if (!stated_) return spelledBy(module, clues);
+  if (!stated_) return narrowedByLocations(module, spelledBy(module, clues));
 
   Candidates candidates{TritonReleases::only(stated_->minor)};
   const auto foreign = std::ranges::find_if(
