@@ -92,6 +92,23 @@ TEST_CASE("TDM fills each piece row by row, and a view in one run") {
        {"%words =", "32x16xi32", "32x32xi32", "takes 4096 bytes, but its source only 2048"}});
 }
 
+TEST_CASE("gfx1250 reaches only its own LDS, copies whole words, and has each scaled format") {
+  const auto alarmsWith = [](const std::string& name, const LineFault& fault) {
+    const Source dump =
+        Source::read(sourcePath("tests/reference/triton/sweep/v3.9_gfx1250_" + name));
+    return alarmsOf(checkText(withFault(dump.text(), fault)));
+  };
+  CHECK(contains(alarmsWith("multicast_fp16_num_ctas4.ttgir",
+                            {"#blocked =", "[[1, 0], [0, 0]]", "[[0, 0], [1, 0]]", ""}),
+                 "CTA 1 holds (0, 0), which lies in another's LDS"));
+  CHECK(contains(alarmsWith("lane_copies_fp16_padded.ttgir",
+                            {"#shared =", "order = [1, 0]", "order = [0, 1]", ""}),
+                 "a thread has only 2 that lie together"));
+  CHECK(contains(alarmsWith("scaled_wmma_u8_u8_fp32_16_e5m2_e4m3_16_False.ttgir",
+                            {"", "[16, 16, 128]", "[32, 16, 128]", ""}),
+                 "no instruction of 32 rows for e5m2 by e4m3"));
+}
+
 TEST_CASE("an op on tensor memory has its instruction as its cost") {
   std::vector<std::string> kinds;
   for (const Result& result : checkText(familyText("blackwell"), true).results) {

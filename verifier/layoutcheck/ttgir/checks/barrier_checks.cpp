@@ -18,7 +18,7 @@ void requirePlain(const TypedOp& op, const Type& memory) {
 /// Any further buffers are only kept alive.
 void checkBarrierOp(TypedOp& op) {
   requireBarrier(op, op.memory());
-  if (op.op.name == "ttng.init_barrier") requirePlain(op, op.memory());
+  if (op.op.name.ends_with("init_barrier")) requirePlain(op, op.memory());
   // Both are masks of the bits of a CTA's index.
   for (const char* name : {"fromCTA", "multicastCTA"}) {
     const Token* mask = op.op.attribute(name);

@@ -34,6 +34,10 @@ void checkInstructionTypes(const Type& a, const Type& b, const Type& result);
 /// of A's elements, or 0 for a scaled product.
 void checkTarget(const Context& context, const Type& result, int operandBits);
 
+/// The same for the formats of a scaled product. `group` elements share a scale; 0 is any number.
+void checkScaledFormats(const Context& context, const Type& result, ElementType a, ElementType b,
+                        std::int64_t group);
+
 void checkWgmma(const TypedOp& op, const Type& a, const Type& b, const Type& result);
 
 }  // namespace layoutcheck::ttgir

@@ -26,9 +26,30 @@ void requireCovered(const Type& tensor, const Type& memory) {
   }
 }
 
+/// AMD's workgroups of a cluster cannot reach each other's LDS.
+void requireOwnLds(const Type& tensor, const Type& memory) {
+  if (!tensor.layout || !memory.layout || memory.layout->outs().size() != tensor.shape.size())
+    return;
+  const Layout& buffer = *memory.layout;
+  Subspace own(buffer.columns(kOffset));
+  for (const Word column : buffer.columns(kPartition)) own.insert(column);
+  for (const Name& in : {kRegister, kLane, kWarp, kBlock}) {
+    for (int bit = 0; bit < tensor.layout->inBits(in); ++bit) {
+      const Coordinates element = tensor.layout->basis(in, bit);
+      const bool other = in == kBlock;
+      demand(own.contains(buffer.pack(element) ^ (other ? buffer.columns(in)[bit] : 0)),
+             "CTA {} holds {}, which lies in another's LDS", other ? 1 << bit : 0,
+             toString(element));
+    }
+  }
+}
+
 void checkSharedAccess(TypedOp& op, const Type& tensor, const Type& memory, bool store) {
   requireSameElement(store ? tensor : memory, store ? memory : tensor);
   requireCovered(tensor, memory);
+  if (op.context.blocks > 1 && op.context.architecture.starts_with("gfx125")) {
+    requireOwnLds(tensor, memory);
+  }
   // An allocation may be filled with several buffers at once.
   if (memory.layout && !op.op.name.ends_with("alloc")) {
     op.requireUnless(std::ssize(tensor.shape) == memory.encoding->rank(),
@@ -224,6 +245,10 @@ void checkAsyncCopy(TypedOp& op) {
   }
   if (!op.op.name.ends_with("to_global")) requireMutable(op, memory);
   if (op.context.architecture.starts_with("sm_")) requireWholeWords(addresses, memory, "cp.async");
+  // gfx1250 copies one byte, or whole words.
+  if (op.context.architecture.starts_with("gfx125") && memory.bits > 8) {
+    requireWholeWords(addresses, memory, "beyond single bytes, gfx1250");
+  }
   // Triton makes such copies in any layout, and coalesces them in a later pass.
   if (op.context.allocated && op.context.architecture.starts_with("gfx9")) {
     requireOneRunForEachWarp(op.context, addresses, memory);

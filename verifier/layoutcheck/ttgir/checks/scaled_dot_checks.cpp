@@ -200,6 +200,7 @@ void checkDotScaled(TypedOp& op) {
   // Until an instruction is chosen, the op takes any layouts.
   if (!op.hasLayouts() || !isMatrixEncoding(*result.encoding)) return;
   checkTarget(op.context, result, 0);
+  checkScaledFormats(op.context, result, a.format, b.format, std::max(groupOfA, groupOfB));
   a.checkLayouts(op, result);
   b.checkLayouts(op, result);
   if (a.format == b.format && a.packedAlongK && b.packedAlongK)

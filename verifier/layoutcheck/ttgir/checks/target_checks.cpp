@@ -79,4 +79,24 @@ void checkTarget(const Context& context, const Type& result, int operandBits) {
   }
 }
 
+void checkScaledFormats(const Context& context, const Type& result, ElementType a, ElementType b,
+                        std::int64_t group) {
+  if (!context.target) return;
+  const std::int64_t rows = result.encoding->visit([](const auto& parameters) -> std::int64_t {
+    if constexpr (requires { parameters.instrShape; }) {
+      return parameters.instrShape[parameters.kName == NvidiaMmaEncoding::kName
+                                       ? parameters.instrShape.size() - 2
+                                       : 0];
+    }
+    return 0;
+  });
+  const auto fits = [&](const CatalogEntry& entry) {
+    return entry.scaled && !entry.sparse && entry.m == rows && entry.aType == a &&
+           entry.bType == b && (group == 0 || entry.elementsPerScale == group);
+  };
+  demand(std::ranges::any_of(catalogEntries(*context.target), fits),
+         "{} has no instruction of {} rows for {} by {}{}", context.target->name, rows, typeName(a),
+         typeName(b), group == 0 ? "" : fmt::format(" with a scale for each {}", group));
+}
+
 }  // namespace layoutcheck::ttgir
