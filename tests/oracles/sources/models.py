@@ -30,7 +30,7 @@ def products(name, a, b, c, sum=tl.float32, precision=None, **more):
 @products("matmul_ieee", "f32", "f32", "f32", precision="ieee")
 @products("matmul_i8", "i8", "i8", "i32", tl.int32)
 @products("matmul_e5m2", "e5m2", "e5m2", "f16", arch=90)
-@products("matmul_f64", "f64", "f64", "f64", tl.float64, since="3.5")
+@products("matmul_f64", "f64", "f64", "f64", tl.float64, since="3.5", k=16)
 @triton.jit
 def matmul(
     a,

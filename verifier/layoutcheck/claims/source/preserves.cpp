@@ -287,7 +287,9 @@ class Preservation {
       if (const auto writer = machine::execute(launch, options).writer) verdict.sites = {*writer};
     }
     const bool races = verdict.fault == machine::toString(FaultKind::Race);
-    if (source.falseHint) {
+    const bool hangs = verdict.fault == machine::toString(FaultKind::Deadlock);
+    // A hint changes which elements are reached, and not how shared memory is guarded.
+    if (source.falseHint && !hangs && (!races || verdict.element)) {
       verdict.message = source.falseHint->message + "\n" + verdict.message;
       verdict.sites.insert(verdict.sites.begin(), *source.falseHint->site);
       blameKernel(verdict);
@@ -296,8 +298,7 @@ class Preservation {
       verdict.message +=
           "\nOne program of the source writes this tensor and uses it again, and Triton does not "
           "order its threads there. Put tl.debug_barrier() between the two.";
-    } else if (source.managesMemory &&
-               (races || verdict.fault == machine::toString(FaultKind::Deadlock))) {
+    } else if (source.managesMemory && (races || hangs)) {
       verdict.blame = "either";
       verdict.message +=
           "\nThe source manages this memory itself, so a barrier or a fence may be its own to add.";

@@ -15,10 +15,12 @@ LaneMask undecidedLanes(const Step& step) {
     return 0;
   const Values& row = registers.values(guard);
   tensors::Store& store = step.cluster.store;
+  // What an idle load gives may go through a library function's branches, and stays undefined.
+  const bool takesAny = isPure(step.instruction.action) || step.cluster.idleReads.size() > 0;
   LaneMask lanes = 0;
   for (const int lane : LanesOf{step.lanes})
     if (!tensors::isNumber(row[lane]) && !store.knownBits(row[lane]) &&
-        (isPure(step.instruction.action) || !tensors::isUndefined(store.taintOf(row[lane]))))
+        (takesAny || !tensors::isUndefined(store.taintOf(row[lane]))))
       lanes |= laneBit(lane);
   return lanes;
 }

@@ -212,19 +212,31 @@ WideValue NormalForm::chained(Group group, std::vector<WideValue>& leaves) {
   const Scalar type = kind.type();
   const bool isLogic = kind.kind() == NodeKind::Logic,
              adds = !isLogic && kind.opcode() == Opcode::Add;
+  const bool isXor = isLogic && kind.table() == kXor;
+  Value flips = 0;
   // A rule may have made a leaf that is of this group itself.
-  for (std::size_t i = 0; i < leaves.size() && bitsOf(type) < 64; ++i) {
-    for (const Node* node; (node = to_.graph().wholeNode(leaves[i].low)) && node->label == group;) {
-      if (--allowance_ < 0) throw TooLarge{};
-      leaves[i] = {node->operands[0]};
-      leaves.push_back({node->operands[1]});
+  for (std::size_t i = 0; i < leaves.size() && bitsOf(type) < 64;) {
+    if (isXor) {
+      const Mix mix = to_.graph().mixOf(lowCode(leaves[i].low));
+      Value own = mix.ones;
+      for (const Piece& piece : mix.pieces()) own |= piece.inverted() ? piece.mask : 0;
+      if (own != 0) leaves[i].low = to_.logic(kXor, leaves[i].low, own, 0);
+      flips ^= own;
     }
+    const Node* node = to_.graph().wholeNode(leaves[i].low);
+    if (node == nullptr || node->label != group) {
+      ++i;
+      continue;
+    }
+    if (--allowance_ < 0) throw TooLarge{};
+    leaves[i] = {node->operands[0]};
+    leaves.push_back({node->operands[1]});
   }
   std::ranges::sort(leaves, {}, [](WideValue x) { return std::pair(x.low, x.high); });
   std::vector<WideValue> kept;
   for (const WideValue& leaf : leaves) {
     const bool repeats = !adds && !kept.empty() && kept.back() == leaf;
-    if (repeats && isLogic && kind.table() == kXor) kept.pop_back();
+    if (repeats && isXor) kept.pop_back();
     if (!repeats && !(adds && isPlainNumber(leaf) && program::numberOf(type, bitsIn(leaf)) == 0))
       kept.push_back(leaf);
   }
@@ -235,7 +247,7 @@ WideValue NormalForm::chained(Group group, std::vector<WideValue>& leaves) {
         : adds  ? make(Opcode::Add, type, result, kept[i])
                 : to_.applyWide(kind.operation(), result, kept[i]);
   }
-  return result;
+  return flips == 0 ? result : WideValue{to_.logic(kXor, result.low, flips, 0)};
 }
 
 // Single operations.
