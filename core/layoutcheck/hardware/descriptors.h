@@ -15,6 +15,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace layoutcheck {
 
@@ -49,6 +50,9 @@ struct InstructionDescriptor {
 InstructionDescriptor decodeInstructionDescriptor(const TensorOpcode& opcode, std::uint32_t bits);
 std::uint32_t encodeInstructionDescriptor(const InstructionDescriptor& descriptor);
 std::optional<std::string> whyUnsettled(const InstructionDescriptor& descriptor);
+
+/// The catalog lists each tcgen05.mma at one N. This gives it at each that it takes, rising.
+std::vector<CatalogEntry> productsOfEachN(const CatalogEntry& product);
 
 /// All in bytes.
 struct SharedDescriptor {

@@ -86,6 +86,19 @@ std::string compilerArch(std::string_view arch) {
          (plain && capability >= hardware::kHopper && targetNamed(arch) ? "a" : "");
 }
 
+int firstCudaRelease(const CatalogEntry& entry) {
+  if (entry.target.vendor() != Vendor::Nvidia || !entry.scaled) return 0;
+  if (entry.usesTensorMemory()) return 1209;  // for .block16 and .block32
+  const bool fourPowersOfTwo =
+      entry.scaleType == ElementType::E8M0 && entry.k == 4 * entry.elementsPerScale;
+  return fourPowersOfTwo ? 1301 : 0;
+}
+
+bool isReadable(const CatalogEntry& atom) {
+  return !atom.transposed || bitWidth(atom.aType) == 16 ||
+         atom.target.version >= hardware::kBlackwell;
+}
+
 Target usualTarget(Vendor vendor) { return findTarget(vendor == Vendor::Amd ? "gfx942" : "sm_90"); }
 
 Target usualTarget(std::int64_t lanes, Vendor vendor) {

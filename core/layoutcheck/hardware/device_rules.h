@@ -36,6 +36,13 @@ Target planningTarget(std::string_view arch);
 /// The name under which a compiler offers all of an architecture's families: "sm_90a" for "sm_90".
 std::string compilerArch(std::string_view arch);
 
+/// The oldest CUDA that has the entry's opcode, where one that knows its target may not: 1301 for
+/// 13.1. Otherwise 0.
+int firstCudaRelease(const CatalogEntry& entry);
+
+/// Whether an instruction reads this atom. wgmma transposes only elements of 16 bits.
+bool isReadable(const CatalogEntry& atom);
+
 /// sm_90 or gfx942.
 Target usualTarget(Vendor vendor);
 /// gfx942 for 64 lanes. Otherwise sm_90, or gfx1100 for AMD.

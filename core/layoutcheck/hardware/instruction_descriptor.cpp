@@ -233,6 +233,17 @@ std::uint32_t encodeInstructionDescriptor(const InstructionDescriptor& descripto
              static_cast<int>(std::bit_width(static_cast<unsigned>(descriptor.mostShift) / 8)));
 }
 
+std::vector<CatalogEntry> productsOfEachN(const CatalogEntry& product) {
+  std::vector<CatalogEntry> all;
+  CatalogEntry each = product;
+  for (each.n = 8; each.n <= 256; each.n += 8) {
+    if (hardware::whyIllegal(each)) continue;
+    each.name = hardware::tensorName(each);
+    all.push_back(each);
+  }
+  return all;
+}
+
 std::optional<std::string> whyUnsettled(const InstructionDescriptor& descriptor) {
   if (descriptor.sparsitySelector > 1)
     return "only a figure of PTX's manual shows what the sparsity selectors 2 and 3 read";

@@ -1,6 +1,7 @@
 #include <layoutcheck/hardware/instruction.h>
 
 #include <layoutcheck/hardware/detail/families.h>
+#include <layoutcheck/hardware/device_rules.h>
 
 namespace layoutcheck {
 
@@ -24,7 +25,7 @@ Provenance provenanceOf(const CatalogEntry& entry) {
   if (entry.target.vendor() == Vendor::Amd) return hardware::amdProvenance(entry);
   if (entry.target.version >= hardware::kBlackwell && hardware::isArchitectureSpecific(entry))
     return provenanceOnBlackwell(entry);
-  if (entry.family == Family::SharedAtom && entry.transposed && bitWidth(entry.aType) != 16) {
+  if (entry.family == Family::SharedAtom && !isReadable(entry)) {
     return {Evidence::VendorTable,
             "equals the atom of CUTLASS 4.7.0; no instruction reads it, so not run on a device"};
   }

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 
 namespace layoutcheck {
@@ -83,9 +84,21 @@ std::size_t indexPosition(const Sparsity& sparsity, const MetadataField& field) 
   return (field.row * sparsity.metadata.columns() + field.column) / sparsity.elementsPerField;
 }
 
+/// In tensor memory a selector chooses among columns, which all count.
+int wordsPerHolder(const Sparsity& sparsity) {
+  const Operand& metadata = sparsity.metadata;
+  return metadata.registers() *
+         (metadata.storage == Storage::TensorMemory ? sparsity.selectors : 1);
+}
+
+/// Threads, or lanes of tensor memory.
+int metadataHolders(const Instruction& instruction) {
+  return std::max(instruction.threads, instruction.sparsity->metadata.activeThreads);
+}
+
 /// Among the metadata registers of all threads.
 int firstBitOf(const Sparsity& sparsity, const MetadataField& field) {
-  return 32 * field.thread * sparsity.metadata.registers() + field.field * sparsity.metadata.bits;
+  return 32 * field.thread * wordsPerHolder(sparsity) + field.field * sparsity.metadata.bits;
 }
 
 }  // namespace
@@ -196,7 +209,7 @@ std::vector<std::uint32_t> packMetadata(const Instruction& instruction,
   checkMatrixSize(instruction.m, instruction.k, pattern, "indices", indices.size(),
                   2 * pattern.unitSize);
   checkIndices(indices, instruction.k, pattern);
-  std::vector<std::uint32_t> words(instruction.threads * sparsity.metadata.registers());
+  std::vector<std::uint32_t> words(metadataHolders(instruction) * wordsPerHolder(sparsity));
   for (const MetadataField& field : metadataFields(instruction, selector)) {
     const int bit = firstBitOf(sparsity, field);
     words[bit / 32] |= encodeIndex(pattern, indices[indexPosition(sparsity, field)]) << bit % 32;
@@ -233,11 +246,11 @@ std::vector<std::uint8_t> unpackMetadata(const Instruction& instruction,
                                          std::span<const std::uint32_t> words, int selector) {
   const Sparsity& sparsity = sparsityOf(instruction);
   const SparsePattern pattern = sparsePattern(instruction);
-  const int each = sparsity.metadata.registers();
-  if (std::ssize(words) != each * instruction.threads)
+  const int each = wordsPerHolder(sparsity);
+  if (std::ssize(words) != each * metadataHolders(instruction))
     throw Error(fmt::format("{} needs {} from each of {} threads, not {}", instruction.name,
                             each == 1 ? "a metadata word" : "two metadata words",
-                            instruction.threads, words.size()));
+                            metadataHolders(instruction), words.size()));
   const int bits = sparsity.metadata.bits;
   const std::vector<MetadataField> fields = metadataFields(instruction, selector);
   std::vector<std::uint8_t> indices(fields.size());

@@ -1,6 +1,7 @@
 #include <layoutcheck/conformance/matmul_probe.h>
 
 #include <layoutcheck/conformance/detail/matmul_data.h>
+#include <layoutcheck/conformance/detail/tensor_probes.h>
 
 #include <algorithm>
 
@@ -62,10 +63,13 @@ class MatmulProbe final : public Probe {
 }  // namespace
 
 std::unique_ptr<Probe> matmulProbe(Verified<MatmulPlan> plan, SharedTiling tiling) {
+  if (plan->instruction.usesTensorMemory()) return conformance::tensorProductProbe(*plan, tiling);
   return std::make_unique<MatmulProbe<Verified<MatmulPlan>>>(std::move(plan), std::move(tiling));
 }
 
 std::unique_ptr<Probe> matmulProbe(Verified<BoundedMatmul> wrong, SharedTiling tiling) {
+  if (wrong->plan.instruction.usesTensorMemory())
+    return conformance::tensorProductProbe(wrong->plan, tiling);
   return std::make_unique<MatmulProbe<Verified<BoundedMatmul>>>(std::move(wrong),
                                                                 std::move(tiling));
 }

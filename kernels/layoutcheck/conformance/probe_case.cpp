@@ -2,11 +2,15 @@
 
 #include <layoutcheck/conformance/detail/amd_load_probe.h>
 #include <layoutcheck/conformance/detail/copy_probe.h>
+#include <layoutcheck/conformance/detail/tensor_probes.h>
 #include <layoutcheck/conformance/matmul_probe.h>
 #include <layoutcheck/hardware/catalog.h>
+#include <layoutcheck/hardware/descriptors.h>
+#include <layoutcheck/hardware/scales.h>
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 namespace layoutcheck {
@@ -53,8 +57,9 @@ class CaseList {
     } else if (entry.isLayout()) {
       addAtom(entry);
     } else {
-      const auto probe =
-          entry.target.vendor() == Vendor::Amd ? conformance::amdLoadProbe : conformance::copyProbe;
+      const auto probe = entry.target.vendor() == Vendor::Amd ? conformance::amdLoadProbe
+                         : entry.usesTensorMemory()           ? conformance::tensorCopyProbe
+                                                              : conformance::copyProbe;
       add(entry, "", [entry, probe] { return probe(makeInstruction(entry), false); });
       if (isFirstOfItsKind(entry))
         addControl(entry, "result", [entry, probe] { return probe(makeInstruction(entry), true); });
@@ -75,7 +80,8 @@ class CaseList {
                       .lanes = entry.lanes,
                       .make = std::move(make),
                       .instruction = entry.name,
-                      .group = std::move(group)});
+                      .group = std::move(group),
+                      .firstCuda = firstCudaRelease(entry)});
   }
 
   void addControl(const CatalogEntry& entry, std::string_view what, ProbeMaker make) {
@@ -87,10 +93,20 @@ class CaseList {
   bool isFirstOfItsKind(const CatalogEntry& entry) {
     const std::string_view arch = entry.target.vendor() == Vendor::Amd ? entry.target.name : "";
     return kinds_
-        .insert(fmt::format("{} {} {} {} {} {} {} {} {}", arch, familyName(entry.family),
+        .insert(fmt::format("{} {} {} {} {} {} {} {} {} {} {}", arch, familyName(entry.family),
                             bitWidth(entry.aType), entry.lanes, entry.sparse, entry.scaled,
                             entry.multiplies() && entry.blocks > 1, entry.transposed,
-                            entry.swizzleBytes))
+                            entry.swizzleBytes, entry.packedBits, entry.kind != ProductKind::None))
+        .second;
+  }
+
+  /// Of the entries that differ only in their formats, and so lie alike.
+  bool isFirstOfItsForm(const CatalogEntry& entry) {
+    return kinds_
+        .insert(fmt::format("{} {} {} {} {} {} {} {} {} {}", entry.target.name,
+                            familyName(entry.family), kindName(entry.kind), entry.m, entry.k,
+                            entry.ctas, entry.weightStationary, entry.sparse, entry.scaled,
+                            entry.elementsPerScale))
         .second;
   }
 
@@ -101,12 +117,49 @@ class CaseList {
     };
     addForm("", 0, false);
     if (entry.traits().variableN && entry.n != kTypicalN) return;
+    const bool firstOfForm = isFirstOfItsForm(entry);
+    if (firstOfForm && entry.scaled) addScaleSelectors(entry);
+    if (firstOfForm && entry.usesTensorMemory()) addOtherWidths(entry);
+    if (isFirstOfItsKind(entry)) addProductControls(entry);
+    if (!firstOfForm && entry.usesTensorMemory()) return;
     if (entry.readsDescriptors()) addForm(", A in shared memory", 0, true);
     const int selectors = entry.sparse ? makeInstruction(entry).sparsity->selectors : 1;
     for (int selector = 1; selector < selectors; ++selector)
       addForm(fmt::format(", selector {}", selector), selector, false);
-    if (entry.sparse && entry.target.vendor() == Vendor::Nvidia) addIndexOrders(entry);
-    if (isFirstOfItsKind(entry)) addProductControls(entry);
+    // Those with a kind take only rising indices.
+    if (entry.sparse && entry.target.vendor() == Vendor::Nvidia && entry.kind == ProductKind::None)
+      addIndexOrders(entry);
+  }
+
+  /// The catalog lists tcgen05.mma at one N. This adds the least, the greatest, and the least that
+  /// is no power of two.
+  void addOtherWidths(const CatalogEntry& entry) {
+    const std::vector<CatalogEntry> all = productsOfEachN(entry);
+    const auto uneven =
+        std::ranges::find_if(all, [](const auto& each) { return !isPowerOfTwo(each.n); });
+    for (const auto other : {all.begin(), uneven, all.end() - 1}) {
+      if (other == all.end() || other->n == entry.n) continue;
+      add(*other, "", [each = *other] { return provedProbe(naturalPlan(makeInstruction(each))); });
+    }
+  }
+
+  /// Each value of each selector. B's rise while A's fall, so that neither can stand for the other.
+  void addScaleSelectors(const CatalogEntry& entry) {
+    if (!isPowerOfTwo(entry.k)) return;  // Its other selectors cross words, and have no operand.
+    const auto selector = [&](bool ofB, int step) {
+      const ScaleSelectorLimits limits = scaleSelectorLimits(entry, ofB);
+      return ScaleSelector{step * limits.byteStep % 4, step % limits.threads};
+    };
+    std::set<std::string> seen;
+    for (int step = 0; step < 4; ++step) {
+      const ScaleSelector ofA = selector(false, 3 - step);
+      const ScaleSelector ofB = selector(true, step);
+      const std::string detail = fmt::format(", scale selectors ({}, {}) and ({}, {})", ofA.byte,
+                                             ofA.thread, ofB.byte, ofB.thread);
+      if ((ofA == ScaleSelector{} && ofB == ofA) || !seen.insert(detail).second) continue;
+      add(entry, detail,
+          [=] { return provedProbe(naturalPlan(selectScales(makeInstruction(entry), ofA, ofB))); });
+    }
   }
 
   /// `matmul` lets a group's indices fall wherever PTX does, so the device has to agree.
@@ -144,8 +197,7 @@ class CaseList {
   }
 
   void addAtom(const CatalogEntry& atom) {
-    // No instruction reads the others.
-    if (atom.transposed && bitWidth(atom.aType) != 16) return;
+    if (!isReadable(atom)) return;
     // A comes from registers, so that a fault in the atom cannot cancel out between A and B.
     const auto addRead = [&](const std::string& detail, bool sparse, bool sharedX, int kStep) {
       add(atom, detail, [=] {
@@ -194,7 +246,8 @@ ProbeCase matmulCase(std::string name, MatmulPlan plan) {
       .target = instruction.target,
       .lanes = instruction.lanes,
       .runsOn = [instruction](const std::string& arch) { return deviceHas(arch, instruction); },
-      .instruction = instruction.name};
+      .instruction = instruction.name,
+      .firstCuda = firstCudaRelease(instruction)};
   const auto check = std::make_shared<const MatmulCheck>(checkMatmul(std::move(plan)));
   if (check->proved) {
     result.make = [check] { return matmulProbe(*check->proved); };

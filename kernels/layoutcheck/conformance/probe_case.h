@@ -39,6 +39,7 @@ struct ProbeCase {
   std::string refutation = {};
   std::string instruction = {};  ///< The catalog entry that it probes.
   std::string group = {};        ///< A report may fold passing cases of one group into a line.
+  int firstCuda = 0;             ///< The oldest that compiles it, if that is known: 1301 for 13.1.
   Location location = {};
   std::string obstacle = {};
   /// In place of `make`: a user's launch, to compare with the executor.

@@ -1,6 +1,9 @@
 #include <layoutcheck/emit/instruction_wrapper.h>
 
 #include <layoutcheck/emit/detail/amd_wrappers.h>
+#include <layoutcheck/emit/detail/asm_operands.h>
+#include <layoutcheck/emit/detail/tensor_wrappers.h>
+#include <layoutcheck/emit/shared_tiles.h>
 #include <layoutcheck/support/error.h>
 
 #include <fmt/format.h>
@@ -18,45 +21,7 @@ bool isAmdLoad(const Instruction& instruction) {
   return instruction.target.vendor() == Vendor::Amd && !instruction.multiplies();
 }
 
-/// Numbers the operands of an `asm` statement. Outputs must be added before inputs.
-class AsmOperands {
- public:
-  /// "{%0, %1}"
-  std::string array(std::string_view name, const RegisterArray& array,
-                    std::string_view access = "") {
-    const char kind = array.type == "float" ? 'f' : array.type == "double" ? 'd' : 'r';
-    std::string numbers;
-    for (int i = 0; i < array.count; ++i) {
-      if (i > 0) numbers += i % 16 == 0 ? ",\"\n      \" " : ", ";
-      numbers += add(fmt::format("{}{}", access, kind), fmt::format("{}[{}]", name, i));
-    }
-    return "{" + numbers + "}";
-  }
-
-  /// "%2"
-  std::string add(std::string_view constraint, std::string_view value) {
-    std::vector<std::string>& list = constraint.size() > 1 ? outputs_ : inputs_;
-    list.push_back(fmt::format("\"{}\"({})", constraint, value));
-    return fmt::format("%{}", outputs_.size() + inputs_.size() - 1);
-  }
-
-  std::string statement(std::string_view text, bool touchesMemory) const {
-    return fmt::format("  asm volatile(\n      \"{}\"\n      :{}\n      :{}{});\n", text,
-                       folded(outputs_), folded(inputs_),
-                       touchesMemory ? "\n      : \"memory\"" : "");
-  }
-
- private:
-  static std::string folded(const std::vector<std::string>& list) {
-    std::string text;
-    for (std::size_t i = 0; i < list.size(); ++i)
-      text += (i == 0 ? " " : i % 6 == 0 ? ",\n        " : ", ") + list[i];
-    return text;
-  }
-
-  std::vector<std::string> outputs_;
-  std::vector<std::string> inputs_;
-};
+using emit::AsmOperands;
 
 std::string ptxSparsity(const Instruction& instruction, AsmOperands& operands) {
   if (!instruction.sparse) return "";
@@ -176,6 +141,12 @@ std::string amdProduct(const Instruction& instruction, std::string_view name) {
 
 std::string hostCall(const Instruction& instruction, InstructionForm form) {
   if (instruction.family == Family::Movmatrix) return "  d[0] = host::transposeMatrix(a[0]);\n";
+  if (!instruction.multiplies() && bitWidth(instruction.aType) == 8) {
+    if (instruction.family == Family::Stmatrix)
+      return fmt::format("  host::storeByteMatrices(r, address, {});\n", instruction.blocks);
+    return fmt::format("  host::loadByteMatrices(r, address, {}, {}, {});\n", instruction.blocks,
+                       instruction.transposed, instruction.operand("R").bits);
+  }
   if (!instruction.multiplies()) {
     return fmt::format("  host::{}Matrices(r, address, {}, {});\n",
                        instruction.family == Family::Ldmatrix ? "load" : "store",
@@ -183,11 +154,14 @@ std::string hostCall(const Instruction& instruction, InstructionForm form) {
   }
   const bool described = instruction.readsDescriptors();
   return fmt::format(
-      "  static const host::Product product{{\"{}\", \"{}\", \"{}\", {}, {}, {}, {}, {}, {}}};\n"
+      "  static const host::Product product{{\"{}\", \"{}\", \"{}\", {}, {}, {}, {}, {}, {},\n"
+      "                                     {{{}, {}, {}, {}}}}};\n"
       "  host::multiply(product, {{d, {}, {}, {}, {}, {}, {}, {}, {}}});\n",
       instruction.name, instruction.target.name, instruction.variant, instruction.lanes,
       instruction.threads, instruction.sparse ? "Selector" : "0", form.sharedA, form.transposeA,
-      form.transposeB, form.sharedA ? "nullptr" : "a", described ? "nullptr" : "b",
+      form.transposeB, instruction.scaleSelectorA.byte, instruction.scaleSelectorA.thread,
+      instruction.scaleSelectorB.byte, instruction.scaleSelectorB.thread,
+      form.sharedA ? "nullptr" : "a", described ? "nullptr" : "b",
       hasSeparateC(instruction) ? "c" : "d", form.sharedA ? "a" : "0", described ? "b" : "0",
       instruction.sparse ? "metadata" : "0", instruction.scaled ? "scaleA, scaleB" : "0, 0",
       described ? "accumulate" : "true");
@@ -195,6 +169,7 @@ std::string hostCall(const Instruction& instruction, InstructionForm form) {
 
 std::string wrapperParameters(const Instruction& instruction, InstructionForm form) {
   if (isAmdLoad(instruction)) return emit::amdLoadParameters(instruction);
+  if (instruction.usesTensorMemory()) return emit::tensorWrapperParameters(instruction, form);
   if (instruction.family == Family::Ldmatrix) return "u32* r, u32 address";
   if (instruction.family == Family::Stmatrix) return "const u32* r, u32 address";
   if (instruction.family == Family::Movmatrix) return "u32* d, const u32* a";
@@ -232,7 +207,7 @@ std::string wrapperBody(const Instruction& instruction, Dialect dialect, std::st
     case Family::TensorMma:
     case Family::TensorLoad:
     case Family::TensorStore:
-    case Family::TensorCopy:
+    case Family::TensorCopy: return emit::tensorWrapperBody(instruction, form);
     case Family::DsTranspose:
     case Family::GlobalTranspose:
     case Family::LoadToLds:
@@ -246,6 +221,8 @@ std::string wrapperBody(const Instruction& instruction, Dialect dialect, std::st
 void requireForm(const Instruction& instruction, Dialect dialect, InstructionForm form) {
   const bool transposes = form.transposeA || form.transposeB;
   if (instruction.isLayout()) throw Error(instruction.name + " is a layout, not an instruction");
+  if (instruction.usesTensorMemory() && dialect == Dialect::Host)
+    throw Error(instruction.name + " cannot be printed for the host, which has no tensor memory");
   if (dialect != Dialect::Host && dialect != dialectOf(instruction.target)) {
     throw Error(fmt::format("{} cannot be printed as {}", instruction.name,
                             dialect == Dialect::Hip ? "HIP" : "CUDA"));
@@ -277,8 +254,8 @@ std::string wrapInstruction(const Instruction& instruction, Dialect dialect, std
   return fmt::format(
       "// {}\n{}{}__device__ __forceinline__ void {}({}) {{\n{}}}\n\n", instruction.title(),
       dialect == Dialect::Hip ? emit::intrinsicDeclaration(instruction, name) : "",
-      instruction.sparse ? "template <int Selector = 0>\n" : "", name,
-      wrapperParameters(instruction, form), wrapperBody(instruction, dialect, name, form));
+      instruction.sparse && !instruction.usesTensorMemory() ? "template <int Selector = 0>\n" : "",
+      name, wrapperParameters(instruction, form), wrapperBody(instruction, dialect, name, form));
 }
 
 RegisterArray registerArray(const Operand& operand) {
@@ -303,10 +280,9 @@ std::uint64_t descriptorBits(const CatalogEntry& atom, int mnStride, int kStride
       throw Error(fmt::format("a wgmma descriptor cannot hold a stride of {} bytes", stride));
     }
   }
-  // Only swizzled MN-major tiles have their "leading" offset along MN.
-  const bool leadsAlongMn = atom.transposed && atom.swizzleBytes != 0;
-  const std::uint64_t leading = (leadsAlongMn ? mnStride : kStride) / 16;
-  const std::uint64_t stride = (leadsAlongMn ? kStride : mnStride) / 16;
+  const SharedDescriptor fields = emit::describeAtoms(atom, 0, mnStride, kStride);
+  const std::uint64_t leading = fields.leading / 16;
+  const std::uint64_t stride = fields.stride / 16;
   const std::uint64_t mode = atom.swizzleBytes == 0 ? 0 : std::bit_width(128U / atom.swizzleBytes);
   return leading << 16 | stride << 32 | mode << 62;
 }

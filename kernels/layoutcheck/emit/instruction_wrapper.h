@@ -19,6 +19,9 @@
 ///   sparse, and `scaleA, scaleB` if it is scaled;
 /// - for wgmma the same, with `u64` descriptors for `b` and perhaps `a`, and last `accumulate`;
 /// - for ldmatrix and stmatrix `u32* r, u32 address`, and for movmatrix `u32* d, const u32* a`;
+/// - for tcgen05, which has no form for the host, its operands as PTX orders them: a `u32` for each
+///   address in tensor memory and for the instruction descriptor, and a `u64` for each matrix in
+///   shared memory. ld and st are waited for, and 16x32bx2 has its halves side by side;
 /// - for AMD's transposing loads `u32* r, const void* address`, and for its direct ones, which the
 ///   wrapper waits for, `void* lds, const void* address`.
 ///

@@ -1,6 +1,7 @@
 #include <layoutcheck/emit/matmul_kernel.h>
 
 #include <layoutcheck/emit/kernel_text.h>
+#include <layoutcheck/emit/shared_tiles.h>
 #include <layoutcheck/hardware/catalog.h>
 #include <layoutcheck/support/error.h>
 
@@ -11,48 +12,18 @@
 namespace layoutcheck {
 namespace {
 
-constexpr int kSwizzlePeriodBytes = 1024;
-
-/// Lays atoms along K first. K is a power of two, so offsets stay linear for any N.
 StagedOperand stageOperand(const Operand& operand, const Instruction& atom, int kStep,
                            unsigned& usedBytes) {
-  const Operand& tile = atom.operand("memory");
   const bool rowsAreK = operand.name == "B";
-  const int bits = bitWidth(operand.type);
-  // One-bit elements lie as the bytes that they fill do.
-  const int perCell = std::max(1, tile.bits / bits);
   const int depth = rowsAreK ? operand.rows() : operand.columns();
-  const int cellsAlongK = (kStep + 1) * depth / perCell;
-  const int atomsAlongK = (cellsAlongK + tile.columns() - 1) / tile.columns();
-  const bool needsOneRow = kStep > 0 || (!atom.transposed && atom.swizzleBytes != 0);
-  if (tile.bits != bits * perCell || (needsOneRow && atomsAlongK > 1)) {
-    throw Error(
-        fmt::format("no descriptor reads this {} from atoms of {}", operand.name, atom.name));
-  }
-  const int atomBytes = tile.slots * tile.bits / 8;
-  const int mnStride = atomsAlongK * atomBytes;
-
-  std::vector<int> offsetInAtom(tile.slots);
-  for (int offset = 0; offset < tile.slots; ++offset) {
-    const Cell cell = tile.cell(0, offset);
-    offsetInAtom[cell.row * tile.columns() + cell.column] = offset;
-  }
-  StagedOperand staged{
-      descriptorBits(atom, mnStride, atomBytes) + (usedBytes + kStep * depth * bits / 8) / 16, {}};
+  const emit::TiledMatrix tiled =
+      emit::tileAtoms(atom, rowsAreK ? operand.columns() : operand.rows(),
+                      {.bits = operand.bits, .k = depth}, kStep, usedBytes);
+  StagedOperand staged{descriptorBits(atom, tiled.mnStride, tiled.kStride) + tiled.start / 16, {}};
   for (int row = 0; row < operand.rows(); ++row) {
-    for (int column = 0; column < operand.columns(); ++column) {
-      const int mn = rowsAreK ? column : row;
-      const int k = (rowsAreK ? row : column) + kStep * depth;
-      const int cell = k / perCell;
-      const int atomStart =
-          usedBytes + mn / tile.rows() * mnStride + cell / tile.columns() * atomBytes;
-      const int offset = offsetInAtom[mn % tile.rows() * tile.columns() + cell % tile.columns()];
-      staged.bits.push_back(8 * atomStart + offset * tile.bits + k % perCell * bits);
-    }
+    for (int column = 0; column < operand.columns(); ++column)
+      staged.bits.push_back(tiled.bits[rowsAreK ? column * depth + row : row * depth + column]);
   }
-  const int lines = rowsAreK ? operand.columns() : operand.rows();
-  usedBytes += (lines + tile.rows() - 1) / tile.rows() * mnStride;
-  usedBytes = (usedBytes + kSwizzlePeriodBytes - 1) / kSwizzlePeriodBytes * kSwizzlePeriodBytes;
   return staged;
 }
 
@@ -185,6 +156,9 @@ std::uint64_t unitScales(const Instruction& instruction) {
 }
 
 MatmulStaging stageOperands(const MatmulPlan& plan, const SharedTiling& tiling) {
+  if (plan.instruction.usesTensorMemory())
+    throw Error(plan.instruction.name +
+                " has no such kernel, since its operands lie in tensor memory");
   MatmulStaging staging;
   if (!plan.y.shared) return staging;
   const Instruction atom =

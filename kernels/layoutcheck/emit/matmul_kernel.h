@@ -37,9 +37,6 @@ struct MatmulStaging {
   unsigned sharedBytes = 0;
 };
 
-/// A register of scales that are all 1, for an operand whose plan gives none.
-std::uint64_t unitScales(const Instruction& instruction);
-
 /// Tiles the atom over the plan's shared operands. Throws Error if no descriptor can describe that.
 MatmulStaging stageOperands(const MatmulPlan& plan, const SharedTiling& tiling);
 

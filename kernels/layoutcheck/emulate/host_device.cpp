@@ -2,6 +2,7 @@
 
 #include <layoutcheck/emulate/instruction.h>
 #include <layoutcheck/hardware/catalog.h>
+#include <layoutcheck/hardware/scales.h>
 #include <layoutcheck/toolchain/process.h>
 
 #include <dlfcn.h>
@@ -28,6 +29,8 @@ struct HostProduct {
   int threads;
   int selector;
   InstructionForm form;
+  ScaleSelector ofA;
+  ScaleSelector ofB;
 };
 
 struct HostLaunch {
@@ -52,9 +55,10 @@ void emulateForHost(HostLaunch* launch, const HostProduct* product, const Thread
   try {
     auto known = run.instructions.find(product);
     if (known == run.instructions.end()) {
+      Instruction found =
+          findInstruction(product->name, product->arch, product->lanes, product->variant);
       known = run.instructions
-                  .emplace(product, findInstruction(product->name, product->arch, product->lanes,
-                                                    product->variant))
+                  .emplace(product, selectScales(std::move(found), product->ofA, product->ofB))
                   .first;
     }
     emulateProduct(known->second, product->form, product->selector,

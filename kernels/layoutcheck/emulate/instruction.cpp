@@ -145,6 +145,8 @@ void addProducts(Product product, double factor, const double* row, std::span<do
   }
 }
 
+}  // namespace
+
 std::uint64_t encodeSum(ElementType type, double sum) {
   if (type == ElementType::F64) return std::bit_cast<std::uint64_t>(sum);
   if (type == ElementType::F32) return std::bit_cast<std::uint32_t>(static_cast<float>(sum));
@@ -157,8 +159,6 @@ std::uint64_t encodeSum(ElementType type, double sum) {
   const double rounded = std::ldexp(std::nearbyint(std::ldexp(sum, -lastPlace)), lastPlace);
   return isRepresentable(type, rounded) ? encode(type, rounded) : notANumber;
 }
-
-}  // namespace
 
 std::uint64_t readBits(const void* array, std::int64_t firstBit, int bits) {
   const std::uint8_t* byte = static_cast<const std::uint8_t*>(array) + firstBit / 8;

@@ -33,6 +33,9 @@ struct ThreadOperands {
 void emulateProduct(const Instruction& instruction, InstructionForm form, int selector,
                     std::span<const ThreadOperands> threads, std::span<const std::uint8_t> shared);
 
+/// The bits of a sum that is rounded once. What is no number gives NaN, or the lowest integer.
+std::uint64_t encodeSum(ElementType type, double sum);
+
 /// A field of 1 to 64 bits that starts at any bit of a little-endian array.
 std::uint64_t readBits(const void* array, std::int64_t firstBit, int bits);
 void writeBits(void* array, std::int64_t firstBit, int bits, std::uint64_t value);

@@ -67,14 +67,6 @@ class MatmulEmulator {
   }
 
  private:
-  static const ElementBits& sourceOf(const MatmulMap& map, const MatmulInputs& inputs) {
-    if (map.role == MatmulRole::Metadata) return inputs.fieldOfA;
-    if (map.array == "C") return inputs.oldC;
-    if (map.array == "scaleA") return inputs.scaleA;
-    if (map.array == "scaleB") return inputs.scaleB;
-    return map.array == "A" ? inputs.a : inputs.b;
-  }
-
   void load(const MatmulMap& map, const MatmulSite& site, std::uint64_t bits) {
     const auto stage = [&](const StagedOperand& staged) {
       writeBits(shared_.data(), staged.bits[site.thread * map.table->slots + site.slot],
@@ -110,6 +102,14 @@ class MatmulEmulator {
 };
 
 }  // namespace
+
+const ElementBits& sourceOf(const MatmulMap& map, const MatmulInputs& inputs) {
+  if (map.role == MatmulRole::Metadata) return inputs.fieldOfA;
+  if (map.array == "C") return inputs.oldC;
+  if (map.array == "scaleA") return inputs.scaleA;
+  if (map.array == "scaleB") return inputs.scaleB;
+  return map.array == "A" ? inputs.a : inputs.b;
+}
 
 ElementBits emulateMatmul(const MatmulPlan& plan, const MatmulStaging& staging,
                           const MatmulInputs& inputs) {

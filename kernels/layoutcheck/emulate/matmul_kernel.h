@@ -25,6 +25,9 @@ struct MatmulInputs {
   ElementBits scaleB;
 };
 
+/// The array that a map other than the store reads.
+const ElementBits& sourceOf(const MatmulMap& map, const MatmulInputs& inputs);
+
 /// Returns C. The plan must stay in bounds, and the inputs must have its shapes.
 ElementBits emulateMatmul(const MatmulPlan& plan, const MatmulStaging& staging,
                           const MatmulInputs& inputs);

@@ -83,20 +83,33 @@ class BatchCompiler {
       }
       batch.binary = compile_(batch.source, optionsOf(first));
     } catch (const Error& error) {
-      batch.failure = compilerTrouble(dialect, optionsOf(first))
-                          .value_or(ProbeResult{Outcome::Failed, error.what()});
+      batch.failure =
+          compilerTrouble(dialect, optionsOf(first), group.size() == 1 ? first.firstCuda : 0)
+              .value_or(ProbeResult{Outcome::Failed, error.what()});
     }
     return batch;
   }
 
-  /// A compiler that is missing, or too old for the architecture, says nothing about a probe.
-  std::optional<ProbeResult> compilerTrouble(Dialect dialect, const CompileOptions& wanted) const {
+  /// A compiler that is missing, or too old for the architecture or the instruction, says nothing
+  /// about a probe.
+  std::optional<ProbeResult> compilerTrouble(Dialect dialect, const CompileOptions& wanted,
+                                             int firstCuda) const {
     try {
       compile_(prelude(dialect), wanted);
-      return std::nullopt;
     } catch (const Error& error) {
       return ProbeResult{Outcome::Skipped, fmt::format("not run: nothing compiles for {}: {}",
                                                        wanted.arch, error.what())};
+    }
+    if (firstCuda == 0) return std::nullopt;
+    try {
+      compile_(
+          fmt::format("static_assert(100 * __CUDACC_VER_MAJOR__ + __CUDACC_VER_MINOR__ >= {});",
+                      firstCuda),
+          wanted);
+      return std::nullopt;
+    } catch (const Error&) {
+      return ProbeResult{Outcome::Skipped, fmt::format("not run: it needs CUDA {}.{} or later",
+                                                       firstCuda / 100, firstCuda % 100)};
     }
   }
 

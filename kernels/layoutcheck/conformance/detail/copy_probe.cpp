@@ -25,34 +25,36 @@ class CopyProbe final : public Probe {
 
   std::string print(Dialect dialect, const std::string& kernelName) const override {
     emit::KernelText text(kCopyLanes);
-    text.line(fmt::format("u32 r[{}] = {{}};", instruction_.blocks));
+    text.line(
+        fmt::format("u32 r[{}] = {{}};", (inMemory(source()) ? claimed_ : source()).registers()));
     if (!inMemory(source()) && !inMemory(claimed_)) {
       forSlots(text, source(), emit::putSlot(source(), "r", "in[at]"));
       text.line("copy(r, r);");
     } else {
       text.line("// Rows lie apart and out of order, so only its address leads to each.");
       text.line(fmt::format(
-          "u16* own = reinterpret_cast<u16*>(dynamicShared() + (thread * 13 + 5) % 32 * {});",
+          "u32* own = reinterpret_cast<u32*>(dynamicShared() + (thread * 13 + 5) % 32 * {});",
           kCopyRowPitch));
-      forSlots(text, source(),
-               inMemory(source()) ? "own[slot] = in[at];" : emit::putSlot(source(), "r", "in[at]"));
+      text.line("for (int i = 0; i < 4; ++i) own[i] = 0;");
+      forSlots(text, source(), emit::putSlot(source(), inMemory(source()) ? "own" : "r", "in[at]"));
       text.line("__syncthreads();");
       text.line("copy(r, sharedAddress(own));");
       text.line("__syncthreads();");
     }
-    forSlots(text, claimed_,
-             fmt::format("out[at] = {};",
-                         inMemory(claimed_) ? "own[slot]" : emit::getSlot(claimed_, "r")));
+    forSlots(
+        text, claimed_,
+        fmt::format("out[at] = {};", emit::getSlot(claimed_, inMemory(claimed_) ? "own" : "r")));
     return wrapInstruction(instruction_, dialect, "copy") +
            text.finish(kernelName, "const u64* in, u64* out");
   }
 
   std::optional<std::string> trial(const Bench& bench, std::mt19937_64& random) const override {
-    // An odd step makes the 16-bit values distinct.
+    // An odd step makes 16-bit values distinct. Narrower ones are too few, and are drawn.
     const std::uint64_t start = random();
     const std::uint64_t step = random() | 1;
     ElementBits in;
-    for (std::int64_t i = 0; i < shape_.count(); ++i) in.push_back((start + i * step) & 0xffff);
+    for (std::int64_t i = 0; i < shape_.count(); ++i)
+      in.push_back((claimed_.bits == 16 ? start + i * step : random()) & lowMask(claimed_.bits));
     const ElementBits out = bench.device != nullptr ? launch(bench, in) : emulate(in);
     for (std::int64_t i = 0; i < shape_.count(); ++i) {
       if (out[i] == in[i]) continue;
@@ -62,6 +64,8 @@ class CopyProbe final : public Probe {
     }
     return std::nullopt;
   }
+
+  int trials() const override { return claimed_.bits == 16 ? 1 : 8; }
 
  private:
   static bool inMemory(const Operand& operand) { return operand.storage == Storage::RowAddresses; }

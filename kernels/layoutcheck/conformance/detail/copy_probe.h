@@ -1,4 +1,4 @@
-// Moves distinct values through ldmatrix, stmatrix or movmatrix. Each must keep its coordinates.
+// Moves values through ldmatrix, stmatrix or movmatrix. Each must keep its coordinates.
 #pragma once
 
 #include <layoutcheck/conformance/probe.h>
