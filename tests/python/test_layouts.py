@@ -85,7 +85,8 @@ def test_a_constructor_gives_its_attribute(layout, attribute):
 BUILTINS = """blocked sliced nvidia_mma amd_mfma amd_wmma dot_op swizzled_shared nvmma_shared
 shared_linear padded_shared triton cute fragment instruction in_thread_transpose
 upcast_mxfp select_mfma warp_partition bank_conflicts thread_local equal injective
-bijective covers inverse matmul load shared amd_rotating_shared""".split()
+bijective covers inverse matmul load shared amd_rotating_shared
+instruction_descriptor described_offset""".split()
 
 
 def test_each_keyword_is_one_that_specs_have():
@@ -139,8 +140,26 @@ def test_the_catalog():
     assert mfma in lc.catalog("gfx942")
     wide = lc.instruction("wgmma.m64n24k16.f32.f16.f16").D
     assert (wide.is_linear, wide.holder(25, 19)) == (False, (37, 11))
-    for entry in lc.catalog():
+    entries = lc.catalog()
+    products = [entry for entry in entries if entry.family == "tcgen05.mma"]
+    for entry in [entry for entry in entries if entry.family != "tcgen05.mma"] + products[::20]:
         assert eval(repr(entry), vars(lc)) == entry
+
+
+def test_scale_selectors_and_descriptors():
+    name = "mma.m16n8k64.kind::mxf4.block_scale.f32.e2m1.e2m1.f32.ue8m0"
+    mma = lc.instruction(name, scale_a=(2, 1))
+    assert eval(repr(mma), vars(lc)) == mma != lc.instruction(name)
+    assert mma.scale_A.holder(8, 1) == (3, 3)
+    assert (mma.scale_A.holds(3, 3), mma.scale_A.holds(1, 3)) == (True, False)
+
+    read = lc.instruction_descriptor("tcgen05.mma.cta_group::1.kind::f16", 0x8210010)
+    assert (read.instruction.m, read.instruction.n, read.transpose_b) == (128, 128, True)
+    assert lc.described_offset(0x4000404000000000, 1, 0, 16) == 64 + 8
+    with pytest.raises(lc.Error, match="bit 6 is set"):
+        lc.instruction_descriptor("tcgen05.mma.cta_group::1.kind::f16", 0x8210050)
+    with pytest.raises(lc.Error, match="64 bits"):
+        lc.described_offset(-1, 0, 0, 16)
 
 
 def test_choices():

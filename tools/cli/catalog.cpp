@@ -1,5 +1,6 @@
 // layout-check catalog: list instructions, describe one, or find an element's register.
 #include <layoutcheck/hardware/catalog.h>
+#include <layoutcheck/hardware/scales.h>
 #include <layoutcheck/hardware/sparsity.h>
 #include <layoutcheck/support/error.h>
 
@@ -7,11 +8,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "cli/command.h"
 #include "cli/numbers.h"
+#include "report/descriptors.h"
 #include "report/instructions.h"
 #include "report/results.h"
 
@@ -36,12 +40,22 @@ std::vector<Placement> allPlacements(const Instruction& instruction, const Opera
         "{} is read from shared memory, so no thread holds it: see `catalog --family smem`",
         operand.name));
   }
-  for (int thread = 0; thread < operand.activeThreads; ++thread) {
-    for (int slot = 0; slot < operand.slots; ++slot) {
-      placements.push_back({{thread, slot}, operand.element(thread, slot)});
-    }
-  }
+  operand.forEachSlot([&](int thread, int slot, const Cell& cell) {
+    placements.push_back({{thread, slot}, operand.coordinates(cell)});
+  });
   return placements;
+}
+
+/// In decimal, or in hexadecimal after 0x.
+std::uint64_t parseDescriptor(std::string_view text, int bits) {
+  const bool hexadecimal = text.starts_with("0x") || text.starts_with("0X");
+  const char* end = text.data() + text.size();
+  std::uint64_t value = 0;
+  const auto [rest, failure] =
+      std::from_chars(text.data() + (hexadecimal ? 2 : 0), end, value, hexadecimal ? 16 : 10);
+  if (failure != std::errc() || rest != end || static_cast<int>(std::bit_width(value)) > bits)
+    throw Error(fmt::format("--descriptor takes a number of {} bits, not '{:.40}'", bits, text));
+  return value;
 }
 
 bool containsInAnyCase(std::string_view name, std::string_view part) {
@@ -68,6 +82,8 @@ struct CatalogCommand : Command {
   std::optional<std::int64_t> thread;
   std::optional<std::int64_t> slot;
   std::optional<int> selector;
+  std::optional<std::string> scaleSelector;
+  std::optional<std::string> descriptor;
   std::string format;
 
   void declare(Options& options) override {
@@ -79,19 +95,36 @@ struct CatalogCommand : Command {
     options.add("--variant", variant, "Only this variant, such as e4m3.e2m1");
     options.add("--family", family, "List only this family").oneOf(families);
     options.add("--filter", filter, "List only names that contain this text");
-    options.add("--operand", operandName, "A, B, C, D, metadata, scale_A, scale_B, R or memory");
+    options.add("--operand", operandName,
+                "A, B, C, D, metadata, scale_A, scale_B, R, memory or destination");
     options.add("--element", element, "Which threads and registers hold this element?")
         .valueName("I,J");
-    options.add("--thread", thread, "Which elements does this thread hold?");
+    options.add("--thread", thread,
+                "Which elements does this thread, or lane of tensor memory, hold?");
     options.add("--slot", slot, "Which element does this slot hold?");
     options.add("--selector", selector, "The sparsity selector under which to read metadata");
+    options.add("--scale-selector", scaleSelector, "The selector under which to read scales")
+        .valueName("BYTE,THREAD");
+    options
+        .add("--descriptor", descriptor,
+             "Decode the descriptor of the tcgen05.mma NAME, or without NAME one of shared memory")
+        .valueName("BITS");
     options.format(format);
   }
 
   int run() override {
-    if (!name && arch.empty() && family.empty() && filter.empty()) refuseIfFolder("catalog");
+    if (!name && !descriptor && arch.empty() && family.empty() && filter.empty())
+      refuseIfFolder("catalog");
     splitOffOperand();
-    const bool asksForElements = !operandName.empty() || element || thread || slot || selector;
+    const bool asksForElements =
+        !operandName.empty() || element || thread || slot || selector || scaleSelector;
+    if (descriptor) {
+      if (asksForElements || lanes || !(variant + family + filter).empty())
+        throw Error("--descriptor goes only with an opcode and --arch");
+      const nlohmann::ordered_json fields = decodedDescriptor();
+      print(format == "json" ? report::jsonText(fields) : report::descriptorText(fields));
+      return kHolds;
+    }
     if (asksForElements && (!name || operandName.empty())) {
       throw Error("to find elements, name an instruction and an operand: catalog NAME:OPERAND");
     }
@@ -109,6 +142,29 @@ struct CatalogCommand : Command {
     if (!operandName.empty()) throw Error("name the operand once: NAME:OPERAND or --operand");
     operandName = name->substr(colon + 1);
     name->resize(colon);
+  }
+
+  nlohmann::ordered_json decodedDescriptor() const {
+    const Target target = findTarget(arch.empty() ? "sm_100" : arch);
+    if (!name)
+      return report::descriptorJson(
+          decodeSharedDescriptor(target, parseDescriptor(*descriptor, 64)));
+    return report::descriptorJson(
+        decodeInstructionDescriptor(parseTensorOpcode(*name, target),
+                                    static_cast<std::uint32_t>(parseDescriptor(*descriptor, 32))));
+  }
+
+  Instruction withChosenScales(Instruction instruction) const {
+    if (!scaleSelector) return instruction;
+    if (!operandName.starts_with("scale_"))
+      throw Error("--scale-selector applies only to the operands 'scale_A' and 'scale_B'");
+    const std::vector<std::int64_t> numbers = parseNumbers("--scale-selector", *scaleSelector);
+    if (numbers.size() != 2 ||
+        std::ranges::any_of(numbers, [](auto each) { return each < 0 || each > 3; }))
+      throw Error("--scale-selector takes a byte and a thread, each from 0 to 3");
+    const ScaleSelector chosen{static_cast<int>(numbers[0]), static_cast<int>(numbers[1])};
+    return operandName == "scale_A" ? selectScales(std::move(instruction), chosen, {})
+                                    : selectScales(std::move(instruction), {}, chosen);
   }
 
   std::string listing() const {
@@ -155,7 +211,7 @@ struct CatalogCommand : Command {
   }
 
   std::string elements(const std::string& wanted) const {
-    const Instruction instruction = findInstruction(wanted, arch, lanes, variant);
+    const Instruction instruction = withChosenScales(findInstruction(wanted, arch, lanes, variant));
     const Operand& operand = instruction.operand(operandName);
     const std::vector<Placement> placements = chosenPlacements(instruction, operand);
     if (format == "json") {
@@ -181,10 +237,13 @@ struct CatalogCommand : Command {
       return (thread && each.holder.thread != *thread) || (slot && each.holder.slot != *slot);
     });
     if (placements.empty()) {
-      throw Error(
-          fmt::format("nothing of {} lies there: it has {} threads of {} slots{}", operand.name,
-                      operand.activeThreads, operand.slots,
-                      operand.name == "metadata" ? ", and a selector reads only some" : ""));
+      throw Error(fmt::format("nothing of {} lies there: it has {} {} of {} slots{}", operand.name,
+                              operand.activeThreads,
+                              operand.storage == Storage::TensorMemory ? "lanes" : "threads",
+                              operand.slots,
+                              operand.name == "metadata" ? ", and a selector reads only some"
+                              : operand.isFull()         ? ""
+                                                         : ", and only some hold elements"));
     }
     return placements;
   }

@@ -61,7 +61,8 @@ AnyLayout readOperand(const std::string& instructionName, const std::string& ope
   if (const Target usual = usualTarget(Vendor::Amd); options.arch.empty() && isOn(usual))
     instruction.target = usual;
   AnyLayout layout(instruction, operandName);
-  roundedLayout(*layout.operand());  // Throws for an operand that no thread holds.
+  if (layout.operand()->storage == Storage::Descriptor)
+    roundedLayout(*layout.operand());  // It says why not.
   return layout;
 }
 

@@ -21,13 +21,12 @@ std::vector<std::int64_t> cuteOffsets(const CuteLayout& cute) {
   return offsets;
 }
 
+/// A slot that holds nothing has no coordinates.
 std::vector<std::vector<Coordinates>> heldElements(const Operand& operand) {
-  std::vector<std::vector<Coordinates>> threads(operand.activeThreads);
-  for (std::size_t thread = 0; thread < threads.size(); ++thread) {
-    for (int slot = 0; slot < operand.slots; ++slot) {
-      threads[thread].push_back(operand.element(thread, slot));
-    }
-  }
+  std::vector threads(operand.activeThreads, std::vector<Coordinates>(operand.slots));
+  operand.forEachSlot([&](int thread, int slot, const Cell& cell) {
+    threads[thread][slot] = operand.coordinates(cell);
+  });
   return threads;
 }
 

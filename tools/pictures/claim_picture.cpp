@@ -121,10 +121,10 @@ std::vector<Picture> mapPictures(const ClaimRecord& record) {
   return {roundTripPicture(maps[0], maps[1]), roundTripPicture(maps[1], maps[0])};
 }
 
-TabulatedMap tabulatedMap(std::string name, const MatmulMap& map) {
+TabulatedMap tabulatedMap(std::string name, const MatmulMap& map, const char* holder) {
   const bool shared = map.role == MatmulRole::SharedX || map.role == MatmulRole::SharedY;
   TabulatedMap result{.name = std::move(name),
-                      .parameters = {shared ? "row" : "thread", shared ? "column" : "slot"},
+                      .parameters = {shared ? "row" : holder, shared ? "column" : "slot"},
                       .shape = {map.table->threads, map.table->slots}};
   for (const auto [block, row, column] : map.table->entries) {
     result.values.push_back(map.shape.block > 1 ? Coordinates{block, row, column}
@@ -136,14 +136,15 @@ TabulatedMap tabulatedMap(std::string name, const MatmulMap& map) {
 // No one map is to blame in a matmul, so each is set beside the instruction's own.
 void addMatmulFigures(std::vector<Figure>& figures, const MatmulPlan& plan) {
   const MatmulPlan natural = naturalPlan(plan.instruction, plan.selector, plan.x.shared);
+  const char* holder = plan.instruction.usesTensorMemory() ? "lane" : "thread";
   for (const MatmulMap& map : matmulMaps(plan)) {
     for (const MatmulMap& own : matmulMaps(natural)) {
       if (own.role != map.role) continue;
       if (own.array == map.array && own.table->entries == map.table->entries) continue;
       figures.push_back(
           {.pictures = differencePictures(
-               tabulatedMap(fmt::format("the claim's map into {}", map.array), map),
-               tabulatedMap(fmt::format("the instruction's map into {}", own.array), own)),
+               tabulatedMap(fmt::format("the claim's map into {}", map.array), map, holder),
+               tabulatedMap(fmt::format("the instruction's map into {}", own.array), own, holder)),
            .caption = "Marks show differences. A K order that both operands share is no fault, "
                       "nor are swapped operands with a transposed store."});
     }

@@ -2,6 +2,8 @@
 
 #include <layoutcheck/support/source.h>
 
+#include <layoutcheck/hardware/tensor_memory.h>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -25,7 +27,9 @@ int colourOf(std::int64_t hue, std::int64_t shade) {
 
 // Warps get hues and lanes get shades. A single warp has the hues to itself.
 int groupColour(const Picture& picture, std::int64_t group) {
-  const std::int64_t lanes = picture.groups.empty() ? 1 : picture.groups[0].size;
+  const std::int64_t lanes = picture.inTensorMemory   ? kTensorLanesPerWarp
+                             : picture.groups.empty() ? 1
+                                                      : picture.groups[0].size;
   const bool oneWarp = picture.places.back().group < lanes;
   return oneWarp ? colourOf(group, group / kHues) : colourOf(group / lanes, group % lanes);
 }
@@ -52,7 +56,8 @@ int valueColour(const Coordinates& value, std::int64_t columns) {
 bool hasGroups(const Picture& picture) { return picture.places.back().group > 0; }
 
 std::string placeLabel(const Picture& picture, const Picture::Place& place) {
-  if (picture.kind == PictureKind::Threads) return fmt::format("T{}:{}", place.group, place.index);
+  if (picture.kind == PictureKind::Threads)
+    return fmt::format("{}{}:{}", picture.holderLetter(), place.group, place.index);
   if (hasGroups(picture)) return fmt::format("{}:{}", place.group, place.index);
   return std::to_string(place.index);
 }
@@ -64,7 +69,7 @@ std::vector<std::string> axisNames(const std::vector<Picture::Axis>& axes) {
 }
 
 std::string groupName(const Picture& picture) {
-  if (picture.kind == PictureKind::Threads) return "thread";
+  if (picture.kind == PictureKind::Threads) return std::string(picture.holderName());
   return fmt::format("{}", fmt::join(axisNames(picture.groups), "+"));
 }
 
@@ -126,6 +131,10 @@ Grid tensorGrid(const Picture& picture) {
   return grid;
 }
 
+std::int64_t slotCount(const Picture& picture) {
+  return std::ranges::max(picture.places, {}, &Picture::Place::index).index + 1;
+}
+
 Grid threadsGrid(const Picture& picture) {
   const Picture::Place& last = picture.places.back();
   Grid grid{.view = View::Threads,
@@ -133,11 +142,14 @@ Grid threadsGrid(const Picture& picture) {
                                    picture.groups.empty() ? "" : groupName(picture) + " down, ",
                                    picture.indexName),
             .rowLabels = countedLabels(last.group + 1),
-            .columnLabels = countedLabels(last.index + 1)};
+            .columnLabels = countedLabels(slotCount(picture))};
   if (picture.kind == PictureKind::Threads)
-    for (std::string& label : grid.rowLabels) label.insert(0, "T");
-  for (const Picture::Place& place : picture.places)
-    grid.cells.push_back({std::int32_t(place.element), placeColour(picture, place)});
+    for (std::string& label : grid.rowLabels) label.insert(0, 1, picture.holderLetter());
+  grid.cells.resize(grid.rows() * grid.columns());
+  for (const Picture::Place& place : picture.places) {
+    grid.cells[place.group * grid.columns() + place.index] = {std::int32_t(place.element),
+                                                              placeColour(picture, place)};
+  }
   labelByCoordinates(grid, picture);
   return grid;
 }
@@ -243,8 +255,8 @@ std::string summaryOf(const Picture& picture) {
   if (picture.tooLarge) return text + ", too large to draw element by element";
   if (picture.kind == PictureKind::Threads) {
     const Picture::Place& last = picture.places.back();
-    text += fmt::format(", {} of {}", countOf(last.group + 1, "thread"),
-                        countOf(last.index + 1, "slot"));
+    text += fmt::format(", {} of {}", countOf(last.group + 1, picture.holderName()),
+                        countOf(slotCount(picture), "slot"));
   }
   if (picture.kind != PictureKind::Points) {
     std::vector<std::int32_t> copies(picture.elements());

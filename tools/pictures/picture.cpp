@@ -117,6 +117,21 @@ Picture pictureOfCuteMemory(std::string title, const AnyLayout& layout, const Me
   return picture;
 }
 
+// Slot by slot, since some may hold nothing.
+Picture pictureOfSlots(std::string title, const Operand& operand) {
+  Picture picture = blankPicture(std::move(title), Picture::Kind::Threads, operand.shape);
+  picture.inTensorMemory = operand.storage == Storage::TensorMemory;
+  const int lanes =
+      std::min(picture.inTensorMemory ? kTensorLanes : operand.lanes, operand.activeThreads);
+  picture.groups = {{"lane", lanes},
+                    {picture.inTensorMemory ? "CTA" : "warp", operand.activeThreads / lanes}};
+  operand.forEachSlot([&](int thread, int slot, const Cell& cell) {
+    addPlace(picture, {thread, slot, *picture.elementAt(operand.coordinates(cell))});
+  });
+  nameAxes(picture, operand.dims);
+  return picture;
+}
+
 // For each element, the sorted places that hold it.
 std::vector<Picture::Place> placesByElement(const Picture& picture) {
   std::vector<Picture::Place> places = picture.places;
@@ -170,6 +185,8 @@ Picture pictureOf(std::string title, const AnyLayout& layout, MemoryStyle memory
   const Operand* operand = layout.operand();
   if (operand && operand->storage == Storage::Descriptor)
     throw Error(fmt::format("{} has no picture: a descriptor gives its layout", operand->name));
+  if (operand && (operand->storage == Storage::TensorMemory || !operand->isFull()))
+    return pictureOfSlots(std::move(title), *operand);
   if (operand) memory = {.bits = operand->bits};
   memory.padding.assign(layout.padding().begin(), layout.padding().end());
   const auto element = std::bind_front(&AnyLayout::element, &layout);

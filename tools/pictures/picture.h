@@ -54,6 +54,7 @@ struct Picture {
   std::vector<Axis> axes = {};
   std::vector<Axis> groups = {};  ///< The digits of a group's number, fastest first.
   std::string indexName = {};     ///< Of Points: a sentence that says what their values are.
+  bool inTensorMemory = false;    ///< Of Threads: a group is a lane of that memory.
   MemoryStyle memory = {};
   std::optional<Layout> layout = {};
   bool tooLarge = false;
@@ -61,6 +62,8 @@ struct Picture {
   std::vector<Coordinates> values = {};            ///< Of Points: what each shows, if anything.
   std::map<std::int64_t, std::string> marks = {};  ///< Wrong elements, and what is wrong.
 
+  std::string_view holderName() const { return inTensorMemory ? "lane" : "thread"; }
+  char holderLetter() const { return inTensorMemory ? 'L' : 'T'; }
   std::int64_t elements() const;
   Coordinates coordinates(std::int64_t element) const;
   /// Nothing for coordinates outside the picture.

@@ -77,6 +77,7 @@ PageJson panelJson(const Panel& panel) {
           {"axes", axesJson(picture.axes)},
           {"groupAxes", axesJson(picture.groups)},
           {"indexName", picture.indexName},
+          {"inTensorMemory", picture.inTensorMemory},
           {"bits", picture.memory.bits},
           {"banks", picture.memory.banks},
           {"groups", runsOf(picture.places, &Picture::Place::group)},

@@ -2,6 +2,8 @@
 
 #include <layoutcheck/hardware/amd_loads.h>
 #include <layoutcheck/hardware/catalog.h>
+#include <layoutcheck/hardware/descriptors.h>
+#include <layoutcheck/hardware/tensor_memory.h>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -21,7 +23,8 @@ std::string entryShape(const CatalogEntry& entry) {
 }
 
 std::string entryTypes(const CatalogEntry& entry) {
-  if (!entry.multiplies()) return fmt::format("b{}", bitWidth(entry.aType));
+  if (!entry.multiplies())
+    return fmt::format("b{}", entry.packedBits != 0 ? entry.packedBits : bitWidth(entry.aType));
   return fmt::format("{} x {} -> {}", typeName(entry.aType), typeName(entry.bType),
                      typeName(entry.dType));
 }
@@ -40,13 +43,26 @@ std::vector<Coordinates> basisPoints(const Operand& operand, const std::vector<C
 }
 
 std::string basesLine(std::string_view label, const Operand& operand,
-                      const std::vector<Cell>& bases) {
+                      const std::vector<Cell>& bases, std::int64_t fixed, std::int64_t first) {
   if (bases.empty()) return "";
   std::string line = fmt::format("  {:<11}", label);
-  for (const Coordinates& point : basisPoints(operand, bases)) {
-    line += fmt::format(" ({})", fmt::join(point, ","));
+  for (std::size_t bit = 0; bit < bases.size(); ++bit) {
+    line += (fixed >> bit & 1) != 0
+                ? fmt::format(" ={}", first >> bit & 1)
+                : fmt::format(" ({})", fmt::join(operand.coordinates(bases[bit]), ","));
   }
   return line + "\n";
+}
+
+std::string counted(int count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string partOfSlot(const Operand& operand) {
+  if (operand.slotBits == operand.bits) return "";
+  if (operand.slotBits == 32) return ", the low half of each";
+  return fmt::format(", bits {} to {} of each byte", operand.firstBit,
+                     operand.firstBit + operand.bits - 1);
 }
 
 std::string whereItLives(const Instruction& instruction, const Operand& operand) {
@@ -63,15 +79,15 @@ std::string whereItLives(const Instruction& instruction, const Operand& operand)
     case Storage::LaneOrder:
       return fmt::format("in shared memory, {} bytes a thread from the wave's address",
                          lanePitch(operand));
-    case Storage::TensorMemory: return "in tensor memory";
+    case Storage::TensorMemory:
+      return fmt::format("in tensor memory, {} x {} in {}{}",
+                         counted(operand.activeThreads, "lane"), counted(operand.slots, "slot"),
+                         counted(operand.registers(), "column"), partOfSlot(operand));
     case Storage::Registers: break;
   }
-  const auto counted = [](int count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-  };
   return fmt::format("{} x {} in {}{}", counted(operand.activeThreads, "thread"),
                      counted(operand.slots, "slot"), counted(operand.registers(), "register"),
-                     operand.slotBits == operand.bits ? "" : ", the low half of each");
+                     partOfSlot(operand));
 }
 
 /// Metadata and the operands of copies have a width, but no number format.
@@ -86,8 +102,9 @@ std::string operandText(const Instruction& instruction, const Operand& operand) 
                      fmt::join(operand.shape, "x"), operandTypeName(instruction, operand),
                      whereItLives(instruction, operand)) +
          basesLine(operand.storage == Storage::SharedAtom ? "offset bits" : "slot bits", operand,
-                   operand.slotBases) +
-         basesLine("thread bits", operand, operand.threadBases);
+                   operand.slotBases, operand.fixed.slot, operand.first.slot) +
+         basesLine(operand.storage == Storage::TensorMemory ? "lane bits" : "thread bits", operand,
+                   operand.threadBases, operand.fixed.thread, operand.first.thread);
 }
 
 /// What the assembler calls the modifiers that choose A's and B's format.
@@ -104,9 +121,46 @@ std::string sparsityText(const Instruction& instruction) {
                   sparsity.elementsPerField == 2 ? ", in pairs" : "");
   if (sparsity.selectors == 1) return text;
   return text + fmt::format("; selectors 0 to {} choose among {}", sparsity.selectors - 1,
-                            instruction.target.vendor() == Vendor::Amd
+                            instruction.usesTensorMemory() ? "columns of tensor memory"
+                            : instruction.target.vendor() == Vendor::Amd
                                 ? "sets of fields in the metadata register"
                                 : "the lanes that hold copies of the metadata");
+}
+
+std::string scalesText(const Instruction& instruction) {
+  if (!instruction.scaled || instruction.kind == ProductKind::None) return "";
+  return fmt::format("one {} for each {} steps of K", typeName(instruction.scaleType),
+                     instruction.elementsPerScale);
+}
+
+bool hasDescriptor(const Instruction& instruction) {
+  return instruction.multiplies() && instruction.usesTensorMemory();
+}
+
+/// With nothing transposed or negated.
+std::uint32_t plainDescriptor(const Instruction& instruction) {
+  return encodeInstructionDescriptor({.product = instruction,
+                                      .scaleByteA = instruction.scaleSelectorA.byte,
+                                      .scaleByteB = instruction.scaleSelectorB.byte});
+}
+
+std::vector<int> widthsOf(const CatalogEntry& product) {
+  std::vector<int> widths;
+  for (const CatalogEntry& each : productsOfEachN(product)) widths.push_back(each.n);
+  return widths;
+}
+
+/// "8, 16, 24, ..., 256": all up to the last change of step, and two more.
+std::string widthsText(const CatalogEntry& product) {
+  std::vector<int> widths = widthsOf(product);
+  const int last = widths.back();
+  std::size_t shown = widths.size();
+  while (shown > 3 &&
+         widths[shown - 1] - widths[shown - 2] == widths[shown - 3] - widths[shown - 4])
+    --shown;
+  if (shown == widths.size()) return fmt::to_string(fmt::join(widths, ", "));
+  widths.resize(shown);
+  return fmt::format("{}, ..., {}", fmt::join(widths, ", "), last);
 }
 
 ordered_json operandJson(const Instruction& instruction, const Operand& operand) {
@@ -123,6 +177,12 @@ ordered_json operandJson(const Instruction& instruction, const Operand& operand)
     json["active_lanes"] = operand.activeThreads;
     json["register"] = basisPoints(operand, operand.slotBases);
     json["lane"] = basisPoints(operand, operand.threadBases);
+    if (operand.storage == Storage::TensorMemory) json["in_tensor_memory"] = true;
+    if (operand.firstBit != 0) json["first_bit"] = operand.firstBit;
+    if (operand.fixed != Holder{}) {
+      json["fixed"] = {{"register", operand.fixed.slot}, {"lane", operand.fixed.thread}};
+      json["first"] = {{"register", operand.first.slot}, {"lane", operand.first.thread}};
+    }
   }
   return json;
 }
@@ -156,6 +216,11 @@ std::string instructionText(const Instruction& instruction) {
     const auto [ofA, ofB] = formatModifiers(instruction);
     field("modifiers", fmt::format("{}:{} {}:{}", ofA, instruction.cbsz, ofB, instruction.blgp));
   }
+  field("scales", scalesText(instruction));
+  if (hasDescriptor(instruction)) {
+    field("descriptor", fmt::format("{:#x}", plainDescriptor(instruction)));
+    field("N", widthsText(instruction));
+  }
   field("intrinsic", instruction.intrinsic);
   field("builtin", instruction.builtin);
   std::vector<std::string_view> others;
@@ -183,6 +248,8 @@ ordered_json entryJson(const CatalogEntry& entry) {
                     {"sparse", entry.sparse},
                     {"known_by", evidenceName(provenanceOf(entry).evidence)}};
   if (!entry.variant.empty()) json["variant"] = entry.variant;
+  if (entry.kind != ProductKind::None) json["kind"] = kindName(entry.kind);
+  if (entry.usesTensorMemory()) json["ctas"] = entry.ctas;
   if (entry.multiplies()) {
     json["types"] = {{"A", typeName(entry.aType)},
                      {"B", typeName(entry.bType)},
@@ -201,6 +268,14 @@ ordered_json instructionJson(const Instruction& instruction) {
   if (instruction.mixedFormats) {
     const auto [ofA, ofB] = formatModifiers(instruction);
     json["modifiers"] = {{ofA, instruction.cbsz}, {ofB, instruction.blgp}};
+  }
+  if (instruction.scaled) {
+    json["scales"] = {{"type", typeName(instruction.scaleType)},
+                      {"elements", instruction.elementsPerScale}};
+  }
+  if (hasDescriptor(instruction)) {
+    json["descriptor"] = plainDescriptor(instruction);
+    json["legal_n"] = widthsOf(instruction);
   }
   if (const auto& sparsity = instruction.sparsity) {
     json["sparsity"] = {{"group_size", sparsity->groupSize},
@@ -227,8 +302,15 @@ std::string placementText(const Operand& operand, const Placement& placement) {
                        thread * lanePitch(operand) + slot * operand.slotBits / 8);
   }
   // An f64, and some 6-bit elements, run on into the next register.
-  const std::int64_t first = slot * operand.slotBits;
+  const std::int64_t first = slot * operand.slotBits + operand.firstBit;
   const std::int64_t last = first + operand.bits - 1;
+  if (operand.storage == Storage::TensorMemory) {
+    const std::string ofPair =
+        fmt::format("CTA {}, lane {}, ", thread / kTensorLanes, thread % kTensorLanes);
+    return fmt::format("{}: lane {}, slot {} ({}column {}, bits {} to {})\n", element, thread, slot,
+                       operand.activeThreads > kTensorLanes ? ofPair : "", first / 32, first % 32,
+                       last % 32);
+  }
   return fmt::format(
       "{}: thread {}, slot {} (register {}, {})\n", element, thread, slot, first / 32,
       first / 32 == last / 32
@@ -245,9 +327,14 @@ ordered_json placementJson(const Operand& operand, const Placement& placement) {
   }
   json["thread"] = thread;
   json["slot"] = slot;
-  if (operand.storage == Storage::Registers) {
-    json["register"] = slot * operand.slotBits / 32;
-    json["bit"] = slot * operand.slotBits % 32;
+  if (operand.storage == Storage::TensorMemory) {
+    json["cta"] = thread / kTensorLanes;
+    json["lane"] = thread % kTensorLanes;
+  }
+  if (operand.storage == Storage::Registers || operand.storage == Storage::TensorMemory) {
+    json[operand.storage == Storage::Registers ? "register" : "column"] =
+        slot * operand.slotBits / 32;
+    json["bit"] = slot * operand.slotBits % 32 + operand.firstBit;
   }
   return json;
 }

@@ -37,6 +37,18 @@ Words columnsWithoutCopies(const Layout& layout) {
   return columns;
 }
 
+/// All that says which slot holds what.
+std::string placesText(const Operand& operand) {
+  std::string text = toString(operand.shape) +
+                     toString(Coordinates{operand.slots, operand.fixed.thread, operand.fixed.slot,
+                                          operand.first.thread, operand.first.slot});
+  for (const auto* bases : {&operand.slotBases, &operand.threadBases}) {
+    text += ';';
+    for (const Cell& basis : *bases) text += toString(operand.coordinates(basis));
+  }
+  return text;
+}
+
 bool needsElementBits(const Encoding& encoding, TritonReleases releases) {
   if (const auto* slice = encoding.as<SliceEncoding>())
     return needsElementBits(slice->parent, releases);
@@ -110,6 +122,9 @@ std::string AnyLayout::whyNotLinear() const {
   if (linear_ || encoding()) return "";
   if (operand()) {
     if (operand()->storage == Storage::Descriptor) return "a descriptor gives its layout";
+    if (!operand()->isFull()) return "some of its slots hold nothing";
+    if (!hasRoundedLayout(*operand()))
+      return "its lanes start at columns that are no powers of two";
     return fmt::format("a thread holds {} elements, which is no power of two", operand()->slots);
   }
   if (const auto why = layoutcheck::whyNotLinear(*cute())) return *why;
@@ -191,7 +206,8 @@ std::string AnyLayout::essence() const {
   if (!linear_) {
     if (encoding()) return toString(*encoding());
     if (cute()) return toString(*cute()) + toString(tile_);
-    return spelling_.empty() && operand()->slots > 0 ? translateToCute(*operand()) : spelling_;
+    if (!spelling_.empty() || operand()->slots == 0) return spelling_;
+    return hasRoundedLayout(*operand()) ? translateToCute(*operand()) : placesText(*operand());
   }
   Bases bases = linear_->bases();
   std::erase_if(bases, [](const auto& input) { return input.second.empty(); });

@@ -301,7 +301,23 @@ Layout toDistributedLayout(const CuteLayout& layout, const Shape& shape, std::in
       columns};
 }
 
+bool hasRoundedLayout(const Operand& operand) {
+  const auto isOneBit = [](const Cell& basis) {
+    return std::popcount(static_cast<unsigned>(basis.row)) <= 1 &&
+           std::popcount(static_cast<unsigned>(basis.column)) <= 1;
+  };
+  return operand.storage != Storage::Descriptor && operand.isFull() &&
+         (operand.storage != Storage::TensorMemory ||
+          std::ranges::all_of(operand.threadBases, isOneBit));
+}
+
 Layout roundedLayout(const Operand& operand) {
+  if (operand.storage != Storage::Descriptor && !hasRoundedLayout(operand)) {
+    throw Error(fmt::format("{} has no bases to translate: {}", operand.name,
+                            operand.isFull()
+                                ? "its lanes start at columns that are no powers of two"
+                                : "some of its slots hold nothing"));
+  }
   Operand rounded = operand;
   rounded.slots = 1 << operand.slotBases.size();
   for (std::int64_t& size : rounded.shape) size = std::bit_ceil(Word(size));

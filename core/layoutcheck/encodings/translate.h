@@ -40,5 +40,7 @@ Layout toDistributedLayout(const CuteLayout& layout, const Shape& shape, std::in
 
 /// An operand's layout with its slots and shape rounded up to powers of two.
 Layout roundedLayout(const Operand& operand);
+/// Whether that has an answer. It throws Error where slots are left out that are not the last.
+bool hasRoundedLayout(const Operand& operand);
 
 }  // namespace layoutcheck

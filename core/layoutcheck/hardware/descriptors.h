@@ -50,6 +50,9 @@ struct InstructionDescriptor {
 InstructionDescriptor decodeInstructionDescriptor(const TensorOpcode& opcode, std::uint32_t bits);
 std::uint32_t encodeInstructionDescriptor(const InstructionDescriptor& descriptor);
 std::optional<std::string> whyUnsettled(const InstructionDescriptor& descriptor);
+/// With its layouts, and its scales where the descriptor selects them. Throws Undecided if it is
+/// unsettled.
+Instruction describedInstruction(const InstructionDescriptor& descriptor);
 
 /// The catalog lists each tcgen05.mma at one N. This gives it at each that it takes, rising.
 std::vector<CatalogEntry> productsOfEachN(const CatalogEntry& product);
@@ -94,5 +97,10 @@ std::optional<std::string> whyUnsettled(const SharedDescriptor& descriptor,
 /// a CTA's part. A swizzle keeps each 16 bytes together, and no element lies in two of them.
 std::int64_t describedBit(const SharedDescriptor& descriptor, const SharedReading& reading, int mn,
                           int k);
+
+/// The same for users, with every check: an offset in elements of 4, 8, 16 or 32 bits, which are
+/// not padded. Throws Error, or Undecided if it is unsettled.
+std::int64_t describedOffset(const SharedDescriptor& descriptor, std::int64_t bits, bool mnMajor,
+                             std::int64_t mn, std::int64_t k);
 
 }  // namespace layoutcheck

@@ -1,5 +1,6 @@
 #include <layoutcheck/hardware/descriptors.h>
 
+#include <layoutcheck/hardware/catalog.h>
 #include <layoutcheck/hardware/detail/spelling.h>
 #include <layoutcheck/hardware/detail/tensor_families.h>
 #include <layoutcheck/hardware/scales.h>
@@ -231,6 +232,13 @@ std::uint32_t encodeInstructionDescriptor(const InstructionDescriptor& descripto
          kSaturateField.with(descriptor.saturates) |
          kShiftField.with(
              static_cast<int>(std::bit_width(static_cast<unsigned>(descriptor.mostShift) / 8)));
+}
+
+Instruction describedInstruction(const InstructionDescriptor& descriptor) {
+  if (const std::optional<std::string> reason = whyUnsettled(descriptor))
+    throw Undecided{fmt::format("{} is not in the catalog: {}", descriptor.product.name, *reason)};
+  return selectScales(makeInstruction(descriptor.product), {.byte = descriptor.scaleByteA},
+                      {.byte = descriptor.scaleByteB});
 }
 
 std::vector<CatalogEntry> productsOfEachN(const CatalogEntry& product) {

@@ -40,6 +40,8 @@ SharedDescriptor decodeSharedDescriptor(const Target& target, std::uint64_t bits
   const auto reject = [bits](const std::string& reason) {
     throw Error(fmt::format("in the shared-memory descriptor {:#x}, {}", bits, reason));
   };
+  if (!hasFamily(target, Family::TensorMma))
+    throw Error(fmt::format("{} has no tcgen05, and so no descriptor of this form", target.name));
   // The manual has 1 here. Triton 3.3 to 3.5 leave it 0, as for wgmma.
   if (field(kVersionBit, 3) > 1)
     reject(fmt::format("bits 46 to 48 are {}, and not 1", field(kVersionBit, 3)));
@@ -146,6 +148,25 @@ std::int64_t describedBit(const SharedDescriptor& descriptor, const SharedReadin
   const int line = address / kLineBytes - descriptor.baseOffset;
   address ^= line * descriptor.swizzleUnitBytes & (rowBytes - descriptor.swizzleUnitBytes);
   return std::int64_t{address} * 8 + bit % 8;
+}
+
+std::int64_t describedOffset(const SharedDescriptor& descriptor, std::int64_t bits, bool mnMajor,
+                             std::int64_t mn, std::int64_t k) {
+  constexpr int kMostLines = 256;
+  if (bits < 4 || bits > 32 || !isPowerOfTwo(bits))
+    throw Error(fmt::format("a descriptor finds elements of 4, 8, 16 or 32 bits, not of {}", bits));
+  // A sparse product's B is the longest.
+  const std::int64_t longestK = 512 / bits;
+  if (mn < 0 || mn >= kMostLines || k < 0 || k >= longestK) {
+    throw Error(fmt::format("no instruction reads element ({}, {}): mn is below {}, and k below {}",
+                            mn, k, kMostLines, longestK));
+  }
+  const SharedReading reading{static_cast<int>(bits), false, mnMajor,
+                              static_cast<int>(k | (bits == 4)) + 1};
+  checkReading(descriptor, reading);
+  if (const std::optional<std::string> reason = whyUnsettled(descriptor, reading))
+    throw Undecided{*reason};
+  return describedBit(descriptor, reading, static_cast<int>(mn), static_cast<int>(k)) / bits;
 }
 
 }  // namespace layoutcheck

@@ -73,7 +73,7 @@ class Picture {
     const place = this.lowest[element];
     if (place === NONE) return this.values[element] || "·";
     const [group, index] = [this.groups[place], this.indices[place]];
-    if (this.kind === "threads") return `T${group}:${index}`;
+    if (this.kind === "threads") return `${this.inTensorMemory ? "L" : "T"}${group}:${index}`;
     return this.groups.at(-1) > 0 ? `${group}:${index}` : `${index}`;
   }
 
@@ -86,6 +86,7 @@ class Picture {
       rest = Math.floor(rest / axis.size);
     }
     const here = `${this.indexName} ${index}`;
+    if (this.inTensorMemory) return [...digits, here].join(", ");
     if (this.kind === "threads") {
       return `thread ${this.groups[place]}${digits.length > 1 ? ` (${digits.join(", ")})` : ""}, ${here}`;
     }

@@ -28,7 +28,16 @@ from ._claims import (
 )
 from ._files import check, check_text, rules
 from ._formulas import Expression, erf, expand24, rsqrt, sigmoid, softmax, tabulate
-from ._hardware import MfmaChoice, catalog, instruction, select_mfma, warp_partition
+from ._hardware import (
+    InstructionDescriptor,
+    MfmaChoice,
+    catalog,
+    described_offset,
+    instruction,
+    instruction_descriptor,
+    select_mfma,
+    warp_partition,
+)
 from ._kernels import Access, Run, computes, launch, preserves, safe
 from ._launches import Launch
 from ._layouts import (
@@ -63,6 +72,7 @@ __all__ = [
     "Error",
     "Expression",
     "Instruction",
+    "InstructionDescriptor",
     "Launch",
     "Layout",
     "MfmaChoice",
@@ -91,6 +101,7 @@ __all__ = [
     "convert",
     "covers",
     "cute",
+    "described_offset",
     "dot_op",
     "equal",
     "erf",
@@ -101,6 +112,7 @@ __all__ = [
     "in_thread_transpose",
     "injective",
     "instruction",
+    "instruction_descriptor",
     "inverse",
     "launch",
     "linear",

@@ -3,16 +3,62 @@
 from dataclasses import dataclass
 
 from . import _native
-from ._native import Instruction
+from ._native import Error, Instruction
 from ._program import builtin
 
 
 @builtin
 def instruction(
-    name: str, arch: str | None = None, lanes: int | None = None, variant: str | None = None
+    name: str,
+    arch: str | None = None,
+    lanes: int | None = None,
+    variant: str | None = None,
+    scale_a: tuple[int, int] | None = None,
+    scale_b: tuple[int, int] | None = None,
 ) -> Instruction:
-    """An entry of the catalog, by any generation's spelling or by its LLVM intrinsic."""
-    return _native.find_instruction(name, arch or "", lanes, variant or "")
+    """An entry of the catalog, by any generation's spelling or by its LLVM intrinsic.
+
+    `scale_a` and `scale_b` are the (byte, thread) selectors of a scaled product.
+    """
+    selectors = (scale_a or (0, 0), scale_b or (0, 0))
+    return _native.find_instruction(name, arch or "", lanes, variant or "", *selectors)
+
+
+@dataclass(frozen=True)
+class InstructionDescriptor:
+    instruction: Instruction
+    transpose_a: bool
+    transpose_b: bool
+    negate_a: bool
+    negate_b: bool
+    saturates: bool
+    selector: int
+    """The sparsity selector."""
+
+
+def _check_descriptor(descriptor: int, bits: int) -> None:
+    if not 0 <= descriptor < 1 << bits:
+        raise Error(f"a descriptor of {bits} bits cannot be {descriptor}")
+
+
+@builtin
+def instruction_descriptor(
+    opcode: str, descriptor: int, arch: str | None = None
+) -> InstructionDescriptor:
+    """What the instruction descriptor of a tcgen05.mma with this opcode says."""
+    _check_descriptor(descriptor, 32)
+    return InstructionDescriptor(
+        *_native.instruction_descriptor(opcode, descriptor, arch or "sm_100")
+    )
+
+
+@builtin
+def described_offset(
+    descriptor: int, mn: int, k: int, bits: int, mn_major: bool = False, arch: str | None = None
+) -> int:
+    """Where tcgen05 reads element (mn, k) in shared memory, in elements from address 0."""
+    _check_descriptor(descriptor, 64)
+    return _native.described_offset(descriptor, mn, k, bits, mn_major, arch or "sm_100")
 
 
 def catalog(arch: str | None = None) -> list[Instruction]:

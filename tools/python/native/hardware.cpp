@@ -1,5 +1,7 @@
 // The instruction catalog, and the choices that depend on it.
 #include <layoutcheck/hardware/catalog.h>
+#include <layoutcheck/hardware/descriptors.h>
+#include <layoutcheck/hardware/scales.h>
 #include <layoutcheck/hardware/selection.h>
 #include <layoutcheck/planning/warp_partition.h>
 
@@ -11,10 +13,15 @@
 namespace layoutcheck::python {
 namespace {
 
-std::string spellingOf(const CatalogEntry& entry) {
+std::string spellingOf(const Instruction& entry) {
   std::string text = fmt::format("instruction('{}', '{}'", entry.name, entry.target.name);
   if (entry.variesByLanes()) text += fmt::format(", lanes={}", entry.lanes);
   if (!entry.variant.empty()) text += fmt::format(", variant='{}'", entry.variant);
+  for (const auto& [name, selector] :
+       {std::pair('a', entry.scaleSelectorA), {'b', entry.scaleSelectorB}}) {
+    if (selector != ScaleSelector{})
+      text += fmt::format(", scale_{}=({}, {})", name, selector.byte, selector.thread);
+  }
   return text + ')';
 }
 
@@ -29,6 +36,28 @@ std::vector<Instruction> instructionsOf(const std::optional<std::string>& arch) 
   for (const CatalogEntry& entry : arch ? catalogEntries(findTarget(*arch)) : catalogEntries())
     instructions.push_back(makeInstruction(entry));
   return instructions;
+}
+
+using Selector = std::pair<int, int>;
+
+Instruction findWithScales(std::string_view name, std::string_view arch, std::optional<int> lanes,
+                           std::string_view variant, Selector ofA, Selector ofB) {
+  return selectScales(findInstruction(name, arch, lanes, variant), {ofA.first, ofA.second},
+                      {ofB.first, ofB.second});
+}
+
+nb::tuple readInstructionDescriptor(std::string_view opcode, std::uint32_t bits,
+                                    std::string_view arch) {
+  const InstructionDescriptor read =
+      decodeInstructionDescriptor(parseTensorOpcode(opcode, findTarget(arch)), bits);
+  return nb::make_tuple(describedInstruction(read), read.transposeA, read.transposeB, read.negateA,
+                        read.negateB, read.saturates, read.sparsitySelector);
+}
+
+std::int64_t offsetOfElement(std::uint64_t descriptor, std::int64_t mn, std::int64_t k,
+                             std::int64_t bits, bool mnMajor, std::string_view arch) {
+  return describedOffset(decodeSharedDescriptor(findTarget(arch), descriptor), bits, mnMajor, mn,
+                         k);
 }
 
 using Tile = std::pair<std::int64_t, std::int64_t>;
@@ -57,7 +86,8 @@ Tile partitionWarps(std::int64_t m, std::int64_t n, std::int64_t warps, std::str
 void bindHardware(nb::module_& module) {
   using Self = const Instruction&;
   nb::class_<Instruction> type(module, "Instruction", "An entry of the catalog, with its layouts.");
-  for (const char* name : {"A", "B", "C", "D", "metadata", "scale_A", "scale_B", "R", "memory"})
+  for (const char* name :
+       {"A", "B", "C", "D", "metadata", "scale_A", "scale_B", "R", "memory", "destination"})
     type.def_prop_ro(name, [name](Self self) { return operandOf(self, name); });
   for (const auto& [name, member] : {std::pair{"m", &CatalogEntry::m},
                                      {"n", &CatalogEntry::n},
@@ -78,8 +108,10 @@ void bindHardware(nb::module_& module) {
       "__eq__", [](Self a, Self b) { return spellingOf(a) == spellingOf(b); }, nb::is_operator());
   type.def("__hash__", [](Self self) { return std::hash<std::string>()(spellingOf(self)); });
 
-  module.def("find_instruction", &findInstruction, "name"_a, "arch"_a, "lanes"_a.none(),
-             "variant"_a);
+  module.def("find_instruction", &findWithScales, "name"_a, "arch"_a, "lanes"_a.none(), "variant"_a,
+             "scale_a"_a, "scale_b"_a);
+  module.def("instruction_descriptor", &readInstructionDescriptor);
+  module.def("described_offset", &offsetOfElement);
   module.def("describe_target", [](std::string_view arch) {
     const Target target = findTarget(arch);
     return std::tuple(std::string(target.name), target.lanes, target.sharedBytes);

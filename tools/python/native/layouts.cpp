@@ -136,6 +136,13 @@ void bindLayouts(nb::module_& module) {
         return asTuple(self.element(thread, slot));
       },
       "thread"_a, "slot"_a, "The coordinates that a slot of a thread holds.");
+  type.def(
+      "holds",
+      [](Self self, std::int64_t thread, std::int64_t slot) {
+        if (self.operand()) return self.operand()->holds(thread, slot);
+        return thread >= 0 && thread < self.threads() && slot >= 0 && slot < self.slots();
+      },
+      "thread"_a, "slot"_a, "Whether that slot of that thread has an element.");
   type.def("holder", &holderOf, "The lowest (thread, slot) that holds these coordinates.");
   type.def_prop_ro("bases", &basesOf, "For each input, the coordinates that each bit reaches.");
   type.def_prop_ro("shape", [](Self self) { return asTuple(self.shape()); });

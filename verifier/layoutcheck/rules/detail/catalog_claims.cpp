@@ -9,7 +9,8 @@ namespace {
 
 /// All that an operand's `element` and `holder` depend on.
 std::vector<std::int64_t> mapKey(const Operand& operand) {
-  std::vector<std::int64_t> key{operand.slots, operand.activeThreads, std::ssize(operand.shape)};
+  std::vector<std::int64_t> key{operand.slots, operand.activeThreads, operand.fixed.thread,
+                                operand.fixed.slot, std::ssize(operand.shape)};
   key.insert(key.end(), operand.shape.begin(), operand.shape.end());
   for (const auto* bases : {&operand.slotBases, &operand.threadBases}) {
     for (const Cell& basis : *bases) key.insert(key.end(), {basis.block, basis.row, basis.column});
@@ -18,8 +19,9 @@ std::vector<std::int64_t> mapKey(const Operand& operand) {
 }
 
 std::string mapLine(const CatalogEntry& entry, const Operand& operand, int perSlot) {
-  const int copies = operand.activeThreads * operand.slots * perSlot /
-                     (operand.blocks() * operand.rows() * operand.columns());
+  int held = 0;
+  operand.forEachSlot([&](int, int, const Cell&) { ++held; });
+  const int copies = held * perSlot / (operand.blocks() * operand.rows() * operand.columns());
   return fmt::format("        ({}.{}, ({}, {}), {}, {}, {}),\n", instructionExpression(entry),
                      operand.name, operand.activeThreads, operand.slots, toString(operand.shape),
                      copies, perSlot);

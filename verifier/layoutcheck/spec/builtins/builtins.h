@@ -53,6 +53,7 @@ Builtins pythonBuiltins();
 Builtins indexClaimBuiltins();
 Builtins matmulBuiltins();
 Builtins layoutBuiltins();
+Builtins catalogBuiltins();
 Builtins encodingBuiltins();
 Builtins transformBuiltins();
 

@@ -1,5 +1,4 @@
 // Making layouts: from bases, from CuTe, from a function, and from the catalog.
-#include <layoutcheck/hardware/catalog.h>
 #include <layoutcheck/spec/builtins/builtins.h>
 
 #include <fmt/format.h>
@@ -92,16 +91,7 @@ Value fragment(Call& call) {
   return layoutValue(layout);
 }
 
-Value instruction(Call& call) {
-  const auto [name, arch, lanes, variant] = call.take({"name", "arch", "lanes", "variant"}, 1);
-  return box(Kind::Instruction,
-             findInstruction(call.text(name), arch.given() ? call.text(arch) : "",
-                             lanes.given() ? std::optional(call.smallInteger(lanes)) : std::nullopt,
-                             variant.given() ? call.text(variant) : ""));
-}
-
-constexpr Builtin kLayouts[] = {
-    {"linear", linear}, {"cute", cute}, {"fragment", fragment}, {"instruction", instruction}};
+constexpr Builtin kLayouts[] = {{"linear", linear}, {"cute", cute}, {"fragment", fragment}};
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 // What a spec can do with a layout. On plain numbers the library answers, and on variables the same
 // map is written as a term.
+#include <layoutcheck/encodings/translate.h>
 #include <layoutcheck/spec/builtins/builtins.h>
 #include <layoutcheck/spec/eval/operations.h>
 #include <layoutcheck/support/suggest.h>
@@ -47,6 +48,26 @@ Terms combineCells(const Operand& operand, const std::vector<Cell>& cells, const
   return combineBases(bases, index, operand.shape.size());
 }
 
+// As Operand::cell, without its checks.
+Terms elementOfOperand(const Operand& operand, const Term& thread, const Term& slot) {
+  Terms sum = combineCells(operand, operand.threadBases, thread);
+  const Terms ofSlot = combineCells(operand, operand.slotBases, slot);
+  if (operand.storage != Storage::TensorMemory) addTerms(sum, ofSlot);
+  for (std::size_t axis = 0; operand.storage == Storage::TensorMemory && axis < sum.size(); ++axis)
+    sum[axis] = sum[axis] + ofSlot[axis];
+  return sum;
+}
+
+// As Operand::holds, for a thread and a slot in range.
+Term holdsElement(const Operand& operand, const Term& thread, const Term& slot) {
+  Term held = equal(thread & operand.fixed.thread, operand.first.thread) &
+              equal(slot & operand.fixed.slot, operand.first.slot);
+  const Terms element = elementOfOperand(operand, thread, slot);
+  for (std::size_t axis = 0; axis < element.size(); ++axis)
+    held = held & below(element[axis], operand.shape[axis]);
+  return held;
+}
+
 const AnyLayout& distributed(const Value& value) {
   const AnyLayout& layout = layoutOf(value);
   if (!layout.operand() && !layout.linear().isDistributed())
@@ -63,18 +84,34 @@ Value element(Call& call) {
   if (operand && operand->storage == Storage::Descriptor) operand->cell(0, 0);  // It says why not.
   requireBelow(call.in, "thread", thread, layout.threads());
   requireBelow(call.in, "slot", slot, layout.slots());
+  if (operand && !operand->isFull()) {
+    call.in.raiseIf(!holdsElement(*operand, thread, slot), [&] {
+      return fmt::format("IndexError: slot {} of {} {} holds nothing", slot.constant().toString(),
+                         operand->storage == Storage::TensorMemory ? "lane" : "thread",
+                         thread.constant().toString());
+    });
+  }
   if (thread.isConstant() && slot.isConstant())
     return Value::integers(layout.element(thread.constant().toInt64(), slot.constant().toInt64()));
   if (!operand) return Value::integers(elementOf(layout.linear(), thread, slot));
-  Terms sum = combineCells(*operand, operand->threadBases, thread);
-  addTerms(sum, combineCells(*operand, operand->slotBases, slot));
-  return Value::integers(sum);
+  return Value::integers(elementOfOperand(*operand, thread, slot));
+}
+
+Value holds(Call& call) {
+  const auto [owner, threadValue, slotValue] = call.take({"", "thread", "slot"});
+  const Term thread = call.term(threadValue);
+  const Term slot = call.term(slotValue);
+  const AnyLayout& layout = distributed(owner);
+  const Term inside = below(thread, layout.threads()) & below(slot, layout.slots());
+  return Value::boolean(layout.operand() ? inside & holdsElement(*layout.operand(), thread, slot)
+                                         : inside);
 }
 
 // Where every element has a holder, the lowest one is linear in the element.
 std::optional<Terms> linearHolder(const Value& owner, const Shape& shape, const Terms& point) {
   const AnyLayout& layout = layoutOf(owner);
   if (layout.isLinear() && !layout.linear().isSurjective()) return std::nullopt;
+  if (layout.operand() && !hasRoundedLayout(*layout.operand())) return std::nullopt;
   Terms sum(2);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     std::vector<Coordinates> bases;
@@ -145,6 +182,7 @@ Value basesValue(const Layout& layout) {
 constexpr Builtin kLayoutMethods[] = {
     {"element", element},
     {"holder", holder},
+    {"holds", holds},
     {"invert",
      [](Call& call) { return layoutValue(layoutOf(call.take({""})[0]).exactly().invert()); }},
     {"compose",
