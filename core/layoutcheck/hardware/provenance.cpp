@@ -14,6 +14,12 @@ Provenance provenanceOnBlackwell(const CatalogEntry& entry) {
             "follows the PTX ISA manual, and lies as the form for bytes does in CUTLASS 4.7.0; not "
             "run on a device"};
   }
+  if (entry.weightStationary && entry.m < 128) {
+    return {Evidence::Manual,
+            "D and the metadata equal the layouts of CUTLASS 4.7.0, which has none for A in tensor "
+            "memory: "
+            "A has the metadata's copies; not run on a device"};
+  }
   return {Evidence::VendorTable,
           "follows the PTX ISA manual's text, and equals the layouts of CUTLASS 4.7.0; not run on "
           "a device"};
