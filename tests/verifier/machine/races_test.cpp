@@ -56,6 +56,12 @@ TEST_CASE("a load of a tensor may race with its own block's store if nothing use
       "@%first st.global.u32 [%Y], %x; bar.sync 0; ld.global.u32 %r0, [%Y]; add.u32 %r0, %r0, 1;"
       "@%first st.global.u32 [%Y], %r0;";
   expect(update, {"safe"});
+  expect(update + "\nld.global.b32 %r1, [%Y]; st.global.u32 [%out + 4], %r1;",
+         {"race", "(ld.global.b32)"});
+  expectNeeded(update +
+                   "setp.eq.u32 %p0, %r0, 0; mov.u32 %r1, 1; @%p0 bra past; mov.u32 %r1, 2; past:"
+                   "# st.global.u32 [%out + 4], %r1;",
+               "@%first", "", {"race", "Y[0]"});
   expectNeeded(update + "st.global.u32 [%out + 4], #;", "%x", "%r0", {"race", "Y[0]"});
   expectNeeded(
       update + "shfl.sync.idx.b32 %r1, %r0, #, 31, -1; @%first st.global.u32 [%Y + 4], %r1;", "0",

@@ -191,8 +191,8 @@ void Access::readUnlessRacing(int lane, std::uint64_t address, int bytes, Value*
       return read(lane, address, bytes, words);
     } catch (const Fault&) {
       const Event& store = cluster_.history[std::exchange(racedWith_, {}).event];
-      if (!isGlobal || store.touch != Touch::Write || !isPlain(store.moment.agent) ||
-          store.block != event_.block)
+      if (!idle.collects || !isGlobal || store.touch != Touch::Write ||
+          !isPlain(store.moment.agent) || store.block != event_.block)
         throw;
       idle.add(event_, laneBit(lane), address);
     }
@@ -224,7 +224,7 @@ void Access::write(int lane, std::uint64_t address, int bytes, const Value* word
   }
   if (!page.cells.empty()) {
     const int cellWords = std::max(1, (1 << page.cellBits) / 4);
-    const bool excusesLoads = cluster_.idleReads.isActive && area_->space == Space::Global &&
+    const bool excusesLoads = cluster_.idleReads.collects && area_->space == Space::Global &&
                               isPlain(event_.moment.agent);
     accessor_.racingLoads = excusesLoads ? &racingLoads_ : nullptr;
     forEachCell(page, address, bytes, [&](Shadow& cell, int at) {

@@ -16,8 +16,10 @@ namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 class IdleReads {
  public:
-  /// Whether a racing load is noted here, and is not yet a fault.
+  /// Whether the loads that are noted here give undefined values.
   bool isActive = false;
+  /// Whether another load that races is noted too, and is no fault.
+  bool collects = false;
   /// The races that this run has let pass. If there are any, it proves nothing.
   std::int64_t excused = 0;
 
@@ -29,6 +31,10 @@ class IdleReads {
   bool has(const Event& load, int lane, std::uint64_t address, int bytes) const {
     const auto next = reads_.lower_bound({load.pc, load.warp, lane, address});
     return next != reads_.end() && *next < Read{load.pc, load.warp, lane, address + bytes};
+  }
+  template <class OfInstruction>
+  void forgetIf(OfInstruction predicate) {
+    std::erase_if(reads_, [&](const Read& read) { return predicate(std::get<0>(read)); });
   }
   std::size_t size() const { return reads_.size(); }
   std::uint32_t firstInstruction() const { return std::get<0>(*reads_.begin()); }

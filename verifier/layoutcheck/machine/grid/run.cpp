@@ -2,6 +2,7 @@
 // that the verdict and its words do not depend on the workers.
 #include <layoutcheck/machine/grid/run.h>
 
+#include <layoutcheck/machine/cluster/explain.h>
 #include <layoutcheck/machine/grid/ledger.h>
 #include <layoutcheck/support/parallel.h>
 
@@ -99,7 +100,7 @@ class GridRun {
     Outcome first = runOnce(cluster, number, sink, elements);
     const auto* race = std::get_if<Fault>(&first);
     if (race == nullptr || race->kind != FaultKind::Race || !race->element) return first;
-    idle.isActive = true;
+    idle.isActive = idle.collects = true;
     for (int run = 0; run < kMostRuns; ++run) {
       const std::size_t known = idle.size();
       idle.excused = 0;
@@ -107,8 +108,17 @@ class GridRun {
       Outcome outcome = runOnce(cluster, number, sink, elements);
       if (idle.size() > known) continue;
       const auto* fault = std::get_if<Fault>(&outcome);
-      if (known == 0 || idle.excused > 0 || (fault && fault->kind == FaultKind::Uninitialised))
-        break;
+      if (known == 0 || idle.excused > 0) break;
+      if (fault && fault->kind == FaultKind::Uninitialised) {
+        // The race to report is that of the load whose value was used.
+        idle.collects = false;
+        idle.forgetIf([&](std::uint32_t pc) {
+          return describeSite(cluster.siteAt(pc)) == describeSite(fault->sites.back());
+        });
+        Outcome telling = runOnce(cluster, number, nullptr, elements);
+        const auto* used = std::get_if<Fault>(&telling);
+        return used && used->kind == FaultKind::Race ? std::move(telling) : std::move(first);
+      }
       cluster.remark(idle.firstInstruction(), [] {
         return "some threads load what another overwrites in no order, and do not use it";
       });
