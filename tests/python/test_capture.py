@@ -164,6 +164,13 @@ def test_every_configuration_of_an_autotuned_kernel():
     assert not kernels.tuned.cache
 
 
+def test_an_amd_gpu(monkeypatch):
+    monkeypatch.setenv("AMDGCN_USE_BUFFER_OPS", "0")  # for those, Triton imports PyTorch
+    x = zeros(400)
+    assert checked(kernels.scale, (2,), x[:200], x[200:], 200, 2.5, target="gfx942")
+    assert checked(kernels.scale, (2,), x[:200], x[4:204], 200, 2.5, target="gfx942").refuted
+
+
 def test_a_tuple():
     x = zeros(64)
     assert checked(kernels.add_pair, (1,), (x, 1, zeros(32)), zeros(32))

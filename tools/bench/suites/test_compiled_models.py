@@ -3,6 +3,8 @@
 import layout_check as lc
 import pytest
 import torch
+import triton
+import triton.language as tl
 from torch import nn
 
 
@@ -48,3 +50,30 @@ def test_cuda_graphs():
     function = torch.compile(lambda x, rows: x[rows] * 3, mode="reduce-overhead")
     for _ in range(3):
         assert torch.equal(function(x, rows), x[rows] * 3)
+
+
+@triton.jit
+def pick(x, rows, y):
+    i = tl.arange(0, 32)
+    tl.store(y + i, tl.load(x + tl.load(rows + i)))
+
+
+@pytest.mark.parametrize("breaks_graph", [False, True])
+def test_a_users_kernel_in_a_compiled_function(breaks_graph):
+    def launch(x, rows, y):
+        pick[(1,)](x, rows, y)
+
+    launch = torch.compiler.disable(launch, recursive=False) if breaks_graph else launch
+
+    @torch.compile
+    def function(x, rows):
+        y = torch.empty_like(x)
+        launch(x + 1, rows, y)
+        return y * 2
+
+    torch.compiler.reset()
+    x, rows = torch.randn(32, device="cuda"), torch.randperm(32, device="cuda")
+    with lc.capture() as launches:
+        assert torch.equal(function(x, rows), (x + 1)[rows] * 2)
+    (own,) = [each for each in launches if each.name.startswith("pick")]
+    assert [each.values for each in own.buffers if each.keeps_values] == [rows.tolist()]

@@ -93,8 +93,9 @@ def describe(
 
 
 def _require_modelled(kernel: Kernel) -> None:
-    if "tt.func public @" not in kernel.source:
-        raise Undecided("Triton has kept no TTIR or TTGIR of it. Clear its cache, and Inductor's.")
+    has_code = "json" in kernel.files and kernel.files.keys() & {"ptx", "llir"}
+    if not has_code or "tt.func public @" not in kernel.source:
+        raise Undecided("Triton has not kept its IR and its code. Clear its cache, and Inductor's.")
     if kernel.uses.invents_pointers:
         raise Undecided("It makes pointers of integers, so its memory is not known.")
     source = kernel.source

@@ -120,7 +120,7 @@ def read_memory(view: View, geometry: Geometry) -> bytes:
     if device == "cpu":
         return ctypes.string_at(geometry.address, size)
     torch = sys.modules.get("torch")
-    if device == "meta" or torch is None:
+    if not device.startswith("cuda") or torch is None:
         raise Undecided(f"it is on the device '{device}'")
     if torch.cuda.is_current_stream_capturing():
         raise Undecided("a CUDA graph was being captured")
@@ -131,7 +131,10 @@ def read_memory(view: View, geometry: Geometry) -> bytes:
         if start < 0 or start + size > storage.nbytes():
             raise Undecided("it spans several storages")
         empty = torch.empty(0, dtype=torch.uint8, device=view.tensor.device)
-        copy = empty.set_(storage, start, (size,), (1,)).cpu()
+        try:
+            copy = empty.set_(storage, start, (size,), (1,)).cpu()
+        except RuntimeError as error:
+            raise Undecided(f"the copy failed with {error!r}") from error
     return ctypes.string_at(copy.data_ptr(), size)
 
 
