@@ -1,0 +1,46 @@
+"""The generator of kernels, and the miscompiles that docs/real-faults.md lists."""
+
+import json
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import layout_check as lc
+import triton
+
+
+def test_the_listed_releases_of_each_miscompile_hold_for_this_one(root):
+    examples = runpy.run_path(root / "docs/examples/faults/triton_miscompiles.py")
+    page = (root / "docs/real-faults.md").read_text()
+    rows = re.findall(r"^\| (`[a-z_`, ]+`) \|.*\| 3\.(\d) to 3\.(\d) \|", page, re.M)
+    minor = int(triton.__version__.split(".")[1])
+    listed = {
+        name: "refuted" if int(first) <= minor <= int(last) else "proved"
+        for names, first, last in rows
+        for name in re.findall(r"\w+", names)
+    }
+    verdicts = {
+        launch.name: lc.check(launch).results[0].verdict
+        for launch in examples["launches_of"](examples["KERNELS"], "sm_90")
+    }
+    assert verdicts == listed
+
+
+def test_a_hunt_finds_shrinks_saves_and_goes_on(root, tmp_path):
+    (tmp_path / "triton").mkdir()
+    (tmp_path / "triton" / triton.__version__[:3]).symlink_to(Path(triton.__file__).parents[1])
+
+    def hunt(*options):
+        words = [sys.executable, "-B", root / "tools/hunt/hunt.py", "triton", "results", *options]
+        subprocess.run([*words, "--targets", "sm_80"], cwd=tmp_path, check=True)
+        return list(map(json.loads, (tmp_path / "results/log.jsonl").read_text().splitlines()))
+
+    (found,) = hunt("--first=31", "--seeds=1", "--families", "index")
+    assert (found["verdict"], found["steps"]) == ("refuted", ["as_other"])
+    assert lc.check(tmp_path / "results/31/launch.layout").results[0].details["blame"] == "compiler"
+    later = hunt("--first=31", "--seeds=5", "--families", "triton", "gluon")
+    assert later[0] == found and [entry["seed"] for entry in later] == [31, 32, 33, 34, 35]
+    proved = {entry["family"] for entry in later if entry["verdict"] == "proved"}
+    assert proved == {"triton", "gluon"}
