@@ -111,6 +111,15 @@ TEST_CASE("a tensor map that a kernel makes is released, acquired, and then left
                  {"race", "in flight"}, warp);
 }
 
+TEST_CASE("a relaxed barrier of the cluster follows the reads that a barrier has ended") {
+  expectNeeded("st.shared.u32 [%mine], %x; barrier.cluster.arrive; barrier.cluster.wait;" +
+                   kUseTile +
+                   "# barrier.cluster.arrive.relaxed; barrier.cluster.wait; xor.b32 %r0, %b, 1;"
+                   "mapa.shared::cluster.u32 %r1, %mine, %r0; st.shared::cluster.u32 [%r1], 1;"
+                   "barrier.cluster.arrive; barrier.cluster.wait;",
+               "bar.sync 0;", "", {"race"}, {.blocks = 2, .cluster = 2});
+}
+
 TEST_CASE("an order that the clocks do not keep is no fault") {
   const std::string sync = "barrier.cluster.arrive; barrier.cluster.wait;";
   const std::string readPeer =

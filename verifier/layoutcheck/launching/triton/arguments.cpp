@@ -27,6 +27,11 @@ bool mayBeCompiledIn(const Argument& argument) {
   return (integer && *integer == 1) || std::holds_alternative<machine::NullPointer>(argument);
 }
 
+/// Triton has no types of 4 bits, and counts their bytes.
+int elementsPerByte(const tensors::Buffer& buffer) {
+  return program::bitsOf(buffer.type) == 4 ? 2 : 1;
+}
+
 void flattenInto(Arguments& flat, const Argument& argument) {
   const auto* tuple = std::get_if<machine::Fields>(&argument);
   if (tuple == nullptr) return flat.push_back(argument);
@@ -117,8 +122,11 @@ class Expansion {
     if (buffer.shape.empty() || (buffer.strides.back() != 1 && buffer.shape.back() > 1))
       throw Error(
           fmt::format("a descriptor needs a last stride of 1, which {} lacks", buffer.name));
-    expanded_.insert(expanded_.end(), buffer.shape.begin(), buffer.shape.end());
-    expanded_.insert(expanded_.end(), buffer.strides.begin(), buffer.strides.end());
+    expanded_.insert(expanded_.end(), buffer.shape.begin(), buffer.shape.end() - 1);
+    expanded_.emplace_back(buffer.shape.back() / elementsPerByte(buffer));
+    for (const std::int64_t stride : std::span(buffer.strides).first(buffer.strides.size() - 1))
+      expanded_.emplace_back(stride / elementsPerByte(buffer));
+    expanded_.emplace_back(buffer.strides.back());
   }
 
   /// Without TMA a descriptor is a pointer, its shape and strides, up to two flags by the release,
@@ -147,7 +155,8 @@ class Expansion {
                       "the file. Put it there, or give a tensor_map",
                       name));
     }
-    const Descriptor& descriptor = files_.metadata->descriptors[index];
+    Descriptor descriptor = files_.metadata->descriptors[index];
+    if (!descriptor.box.empty()) descriptor.box.back() *= elementsPerByte(buffers_[id]);
     if (!descriptor.modelled)
       throw Undecided{
           fmt::format("{} needs a descriptor that is im2col, or swizzled in atoms, "

@@ -19,7 +19,8 @@ std::string_view elementTypeIn(std::string_view type) {
 /// Triton's integers have no sign, and narrower types travel packed in them.
 bool holdsElements(std::string_view element, Scalar type) {
   const int bits = program::bitsOf(type);
-  if (element.starts_with("f8E4M3")) return type == Scalar::E4M3 || type == Scalar::E4M3Fnuz;
+  if (element.starts_with("f8E4M3"))
+    return type == Scalar::E4M3 || type == Scalar::UE4M3 || type == Scalar::E4M3Fnuz;
   if (element.starts_with("f8E5M2")) return type == Scalar::E5M2 || type == Scalar::E5M2Fnuz;
   if (element == "f32") return type == Scalar::F32 || type == Scalar::TF32;
   if (element.starts_with("ui") || element.starts_with("si")) element.remove_prefix(1);

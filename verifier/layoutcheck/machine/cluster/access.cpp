@@ -232,6 +232,9 @@ void Access::write(int lane, std::uint64_t address, int bytes, const Value* word
       const bool same = std::equal(target + word, target + word + cellWords, words + word,
                                    [&](Value a, Value b) { return sameBits(cluster_, a, b); });
       const Mark conflict = cluster_.history.write(accessor_, cell, same);
+      if (accessor_.unfencedRead &&
+          cluster_.history[History::writerOf(cell.formerWrite).event].ofAllocation)
+        accessor_.unfencedRead = {};
       if (conflict && !same)
         doubtRace(cell, {target + word, target + word + cellWords}, words + word);
       for (; !racingLoads_.empty(); racingLoads_.pop_back())

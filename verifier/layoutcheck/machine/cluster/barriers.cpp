@@ -134,6 +134,8 @@ LaneMask arriveAtBarrier(const Step& step) {
   barrier.arrivals.push_back(
       {warp.number, step.pc, warp.knowledge.moment(Agent::Thread), warp.live});
   warp.knowledge.publish(barrier.clock, warp.live, Publication::Everything);
+  if (cluster.blocks.size() > 1)
+    cluster.history.noteBarrier(warp.number, barrier.arrivals.back().moment.time);
   if (step.instruction.outputCount != 0) {
     for (const int lane : LanesOf{step.lanes})
       barrier.votes =

@@ -30,6 +30,7 @@ void History::clear() {
   events_.assign(1, {});
   nodes_.assign(1, {});
   freeLists_.clear();
+  barriers_.clear();
 }
 
 EventId History::add(const Event& event) {
@@ -50,6 +51,21 @@ bool History::isPipelined(const Accessor& accessor, const Event& earlier) const 
   return later.chain != 0 && (earlier.chain == 0 || earlier.chain == later.chain) &&
          accessor.observers[0]->unknown({earlier.warp, earlier.moment.time}, laneBit(earlier.lane),
                                         accessor.lanes, Sense::Executed) == 0;
+}
+
+/// A read of shared memory is over once its warp has come to a barrier. Whoever knows that much to
+/// have run, if only by a relaxed barrier of the cluster, cannot change what it gave.
+bool History::hasBeenRead(const Accessor& accessor, Mark read) const {
+  const Event& event = events_[read.event];
+  const auto times = barriers_.find(event.warp);
+  if (event.touch != Touch::Read || event.ofMbarrier || !accessor.inShared ||
+      times == barriers_.end() ||
+      (event.moment.agent != Agent::Thread && event.moment.agent != Agent::Warp))
+    return false;
+  const auto next = std::ranges::lower_bound(times->second, event.moment.time);
+  return next != times->second.end() &&
+         accessor.observers[0]->unknown({event.warp, *next}, read.lanes, accessor.lanes,
+                                        Sense::Executed) == 0;
 }
 
 std::optional<Sense> History::missingSense(const Accessor& accessor, Mark mark,
@@ -74,7 +90,7 @@ std::optional<Sense> History::missingSense(const Accessor& accessor, Mark mark,
       accessor.observers[0]->unknown(earlier.alternative, mark.lanes, accessor.lanes,
                                      Sense::Ordered) == 0)
     return std::nullopt;
-  if (misses(Sense::Ordered)) return Sense::Ordered;
+  if (misses(Sense::Ordered) && !hasBeenRead(accessor, mark)) return Sense::Ordered;
   if (earlier.ofMbarrier || earlier.ofAllocation) return std::nullopt;
   if (earlier.touch != Touch::Read && earlier.block != later.block && misses(Sense::Visible))
     return Sense::Visible;

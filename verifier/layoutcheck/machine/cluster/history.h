@@ -14,6 +14,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <utility>
@@ -95,6 +96,8 @@ class History {
   }
 
   EventId add(const Event& event);
+  /// The warp has arrived at a barrier of its block, so its reads until then have their values.
+  void noteBarrier(int warp, Time time) { barriers_[warp].push_back(time); }
   const Event& operator[](EventId id) const { return events_[id]; }
   static Mark writerOf(std::uint32_t write) { return {write / kLanes, laneBit(write % kLanes)}; }
 
@@ -147,6 +150,7 @@ class History {
     return moment.entry < std::ssize(*accessor.plainClock) &&
            (*accessor.plainClock)[moment.entry] >= moment.time;
   }
+  bool hasBeenRead(const Accessor& accessor, Mark read) const;
   bool isPipelined(const Accessor& accessor, const Event& earlier) const;
   /// The part of the mark that the accessor does not follow, if any.
   Mark unordered(Accessor& accessor, Mark mark) const;
@@ -161,6 +165,7 @@ class History {
   std::vector<Node> nodes_;               ///< The first is the empty list.
   std::vector<std::uint32_t> freeLists_;  ///< whose owned nodes can be used again
   std::vector<Mark> covered_;
+  std::map<int, std::vector<Time>> barriers_;
 };
 
 }  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -72,7 +72,7 @@ void reduceLoaded(Lowering& code, Modifiers& modifiers, std::span<const Register
         ofMagnitudes ? code.compute(Opcode::Absolute, type, code.words(word)) : code.words(word);
     result = result ? code.compute(extreme, *result, next) : next;
   }
-  code.write(1, type, *result);
+  code.write(code.elements(code.operand(1), 1)[0], type, *result);
 }
 
 void lowerTensorAccess(Lowering& code, Modifiers& modifiers, bool loads) {
