@@ -12,8 +12,8 @@ import re
 import sys
 from pathlib import Path
 
-import kernels
 import triton
+import triton_kernels as kernels
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
@@ -129,9 +129,8 @@ def scaled(fa, fb, scale="e8m0", tma=False, m=128, n=128, **options):
             if tma
             else f"s{name}"
         )
-        sides.append(
-            f"({name}.reshape({rows}, -1, {block}) * {scales}.reshape({rows}, -1, 1)).reshape({rows}, {k})"
-        )
+        blocks = f"{name}.reshape({rows}, -1, {block}) * {scales}.reshape({rows}, -1, 1)"
+        sides.append(f"({blocks}).reshape({rows}, {k})")
     constants = dict(K=k, M=m, N=n, TK=tk, FA=fa, FB=fb, BLOCK=block)
     kernel = kernels.scaled_tma if tma else kernels.scaled
     return Case(

@@ -1,4 +1,4 @@
-"""Kernels whose answers are known. Those for NVIDIA were confirmed on a GPU."""
+"""Kernels whose answers were confirmed on a GPU, or for Blackwell and AMD by another interpreter."""
 
 import json
 from pathlib import Path
@@ -29,7 +29,7 @@ def test_the_cases_that_are_kept_here(cli):
     assert wrong_answers(cli, HERE) == []
 
 
-@pytest.mark.parametrize("group", ["nvidia", "real", "amd"])
+@pytest.mark.parametrize("group", ["nvidia", "real", "blackwell", "amd"])
 def test_all_cases(cli, all_cases, group):
     assert wrong_answers(cli, all_cases / group) == []
 

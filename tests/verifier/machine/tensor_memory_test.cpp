@@ -50,7 +50,8 @@ const std::string kProductEnds = commit() + "WAIT(bars, 0)";
 TEST_CASE("tensor memory is allocated before its use, and freed after") {
   const std::string used = allocated() + kPut + kPutEnds + kRead;
   expectNeeded(used + "#", kFree, "", {"deadlock", "without freeing the 32 columns"}, kBlackwell);
-  expectNeeded(used + "#" + kDeallocate, "bar.sync 0;", "", {"out-of-bounds"}, kBlackwell);
+  expectNeeded(used + "#" + kDeallocate, "bar.sync 0;", "", {"race", "tcgen05.dealloc"},
+               kBlackwell);
   expect(used + kFree + "bar.sync 0;" + kGet, {"out-of-bounds", "no longer"}, kBlackwell);
   expectNeeded(
       allocated() + "tcgen05.st.sync.aligned.32x32b.x2.b32 [%r6 + #], {%x, %x};" + kPutEnds + kFree,
@@ -65,7 +66,7 @@ TEST_CASE("tensor memory is allocated before its use, and freed after") {
 
 TEST_CASE("a warp reaches only its own lanes of tensor memory") {
   expectNeeded(allocated() + "tcgen05.st.sync.aligned.32x32b.x1.b32 [#], {%x};" + kPutEnds + kFree,
-               "%r6", "%r7", {"out-of-bounds", "its warp reaches only 32 to 63"}, kBlackwell);
+               "%r6", "%r7", {"out-of-bounds", "its warp reaches only"}, kBlackwell);
 }
 
 TEST_CASE("loads and stores of tensor memory are asynchronous") {

@@ -27,6 +27,7 @@ constexpr std::pair<ElementType, Scalar> kCatalogTypes[] = {
     {ElementType::E3M2, Scalar::E3M2},
     {ElementType::E2M1, Scalar::E2M1},
     {ElementType::E8M0, Scalar::E8M0},
+    {ElementType::UE4M3, Scalar::UE4M3},
     {ElementType::I32, Scalar::S32},
     {ElementType::I8, Scalar::S8},
     {ElementType::U8, Scalar::U8},

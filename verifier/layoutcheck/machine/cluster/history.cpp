@@ -53,18 +53,19 @@ bool History::isPipelined(const Accessor& accessor, const Event& earlier) const 
                                         accessor.lanes, Sense::Executed) == 0;
 }
 
-/// A read of shared memory is over once its warp has come to a barrier. Whoever knows that much to
-/// have run, if only by a relaxed barrier of the cluster, cannot change what it gave.
-bool History::hasBeenRead(const Accessor& accessor, Mark read) const {
-  const Event& event = events_[read.event];
+/// A read of shared memory is over once its warp has come to a barrier, as is the store of an
+/// allocation's address. Whoever knows that much to have run, if only by a relaxed barrier of the
+/// cluster, may overwrite the place.
+bool History::isPastBarrier(const Accessor& accessor, Mark mark) const {
+  const Event& event = events_[mark.event];
   const auto times = barriers_.find(event.warp);
-  if (event.touch != Touch::Read || event.ofMbarrier || !accessor.inShared ||
-      times == barriers_.end() ||
+  if ((event.touch != Touch::Read && !event.ofAllocation) || event.ofMbarrier ||
+      !accessor.inShared || times == barriers_.end() ||
       (event.moment.agent != Agent::Thread && event.moment.agent != Agent::Warp))
     return false;
   const auto next = std::ranges::lower_bound(times->second, event.moment.time);
   return next != times->second.end() &&
-         accessor.observers[0]->unknown({event.warp, *next}, read.lanes, accessor.lanes,
+         accessor.observers[0]->unknown({event.warp, *next}, mark.lanes, accessor.lanes,
                                         Sense::Executed) == 0;
 }
 
@@ -90,7 +91,7 @@ std::optional<Sense> History::missingSense(const Accessor& accessor, Mark mark,
       accessor.observers[0]->unknown(earlier.alternative, mark.lanes, accessor.lanes,
                                      Sense::Ordered) == 0)
     return std::nullopt;
-  if (misses(Sense::Ordered) && !hasBeenRead(accessor, mark)) return Sense::Ordered;
+  if (misses(Sense::Ordered) && !isPastBarrier(accessor, mark)) return Sense::Ordered;
   if (earlier.ofMbarrier || earlier.ofAllocation) return std::nullopt;
   if (earlier.touch != Touch::Read && earlier.block != later.block && misses(Sense::Visible))
     return Sense::Visible;

@@ -150,7 +150,7 @@ class History {
     return moment.entry < std::ssize(*accessor.plainClock) &&
            (*accessor.plainClock)[moment.entry] >= moment.time;
   }
-  bool hasBeenRead(const Accessor& accessor, Mark read) const;
+  bool isPastBarrier(const Accessor& accessor, Mark mark) const;
   bool isPipelined(const Accessor& accessor, const Event& earlier) const;
   /// The part of the mark that the accessor does not follow, if any.
   Mark unordered(Accessor& accessor, Mark mark) const;

@@ -127,8 +127,7 @@ SharedDescriptor tensorDescriptorIn(const Step& step, int index) {
   try {
     return decodeSharedDescriptor(step.cluster.setting.launch.kernel.target, bits);
   } catch (const Error& error) {
-    step.unknown(
-        fmt::format("the matrix descriptor {:#x} is not valid: {}", bits, error.message()));
+    step.unknown(error.message());
   }
 }
 

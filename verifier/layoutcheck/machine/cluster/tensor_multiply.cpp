@@ -43,8 +43,7 @@ TensorPlan makePlan(const Step& step, const TensorOpcode& opcode, std::uint32_t 
   try {
     plan.descriptor = decodeInstructionDescriptor(opcode, bits);
   } catch (const Error& error) {
-    step.unknown(
-        fmt::format("the instruction descriptor {:#x} is not valid: {}", bits, error.message()));
+    step.unknown(error.message());
   }
   if (const std::optional<std::string> why = whyUnsettled(plan.descriptor)) step.unknown(*why);
   const CatalogEntry& entry = plan.descriptor.product;
