@@ -42,7 +42,7 @@ SharedDescriptor decodeSharedDescriptor(const Target& target, std::uint64_t bits
   };
   if (!hasFamily(target, Family::TensorMma))
     throw Error(fmt::format("{} has no tcgen05, and so no descriptor of this form", target.name));
-  // The manual has 1 here. Triton 3.3 to 3.5 leave it 0, as for wgmma.
+  // The manual has 1 here, but no field depends on it, so wgmma's 0 is taken too.
   if (field(kVersionBit, 3) > 1)
     reject(fmt::format("bits 46 to 48 are {}, and not 1", field(kVersionBit, 3)));
   if (field(kZerosBit, 8) != 0) reject("bits 53 to 60 are not zero");

@@ -25,7 +25,7 @@ bool namesAFamily(const std::string& line) {
   return false;
 }
 
-TEST_CASE("only the hardware room and the instructions' printer and reader name a family") {
+TEST_CASE("only the hardware room and the instructions' printer and readers name a family") {
   const std::filesystem::path root = testing::sourcePath("");
   std::set<std::string> naming;
   for (const char* library : {"core", "verifier", "kernels", "tools"}) {
@@ -40,7 +40,9 @@ TEST_CASE("only the hardware room and the instructions' printer and reader name 
     }
   }
   CHECK(naming == std::set<std::string>{"kernels/layoutcheck/emit/instruction_wrapper.cpp",
-                                        "verifier/layoutcheck/program/ptx/lower_products.cpp"});
+                                        "verifier/layoutcheck/program/ptx/lower_products.cpp",
+                                        "verifier/layoutcheck/ttgir/checks/tensor_buffer.cpp",
+                                        "verifier/layoutcheck/ttgir/checks/tensor_dot_checks.cpp"});
 }
 
 TEST_CASE("each family's row agrees with its entries") {

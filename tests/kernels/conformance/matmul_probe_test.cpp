@@ -84,9 +84,9 @@ TEST_CASE("matmul is proved if and only if the emulator computes A @ B") {
   testing::RandomPlans plans(1);
   int harmless = 0;
   int harmful = 0;
-  for (const Vendor vendor : {Vendor::Amd, Vendor::Nvidia}) {
-    for (const Instruction& instruction : testing::variedInstructions(vendor)) {
-      for (int round = 0; round < 100; ++round) {
+  for (const auto& [instructions, rounds] : testing::instructionsWithRounds(100)) {
+    for (const Instruction& instruction : instructions) {
+      for (int round = 0; round < rounds; ++round) {
         INFO(instruction.name << ", round " << round);
         MatmulPlan plan = plans.right(instruction);
         REQUIRE(checkMatmul(plan).proved);
@@ -111,13 +111,15 @@ TEST_CASE("printed probes of every kind of entry pass on the host") {
   std::vector<ProbeCase> cases = catalogCases();
   std::set<std::string> kinds;
   std::erase_if(cases, [&](const ProbeCase& each) {
+    if (each.instruction.starts_with("tcgen05")) return true;  // the host has no tensor memory
     const Instruction entry = findInstruction(each.instruction, each.target.name);
     const bool usesCatalogAlone = entry.multiplies() && each.name == each.instruction;
-    const std::string kind = toString(
-        Coordinates{static_cast<int>(entry.family), bitWidth(entry.aType), bitWidth(entry.dType),
-                    entry.sparse, entry.scaled, entry.transposed, entry.swizzleBytes,
-                    usesCatalogAlone, entry.multiplies() ? entry.blocks > 1 : entry.blocks,
-                    each.expectation == Expectation::Control && !entry.multiplies()});
+    const std::string kind = toString(Coordinates{
+        static_cast<int>(entry.family), bitWidth(entry.aType), bitWidth(entry.dType), entry.sparse,
+        entry.scaled, entry.transposed, entry.swizzleBytes, entry.packedBits,
+        entry.elementsPerScale, contains(each.name, "scale selectors"), usesCatalogAlone,
+        entry.multiplies() ? entry.blocks > 1 : entry.blocks,
+        each.expectation == Expectation::Control && !entry.multiplies()});
     return !kinds.insert(kind).second;
   });
   runOnHost(cases);

@@ -35,7 +35,7 @@ def test_the_list_can_be_narrowed(cli):
         (128, "e4m3.e2m1"),
     ]
     table = cli("catalog", "--family", "stmatrix").stdout.splitlines()
-    assert len(table) == 7 and table[1].split()[:2] == ["sm_90", "stmatrix.m8n8.x1.b16"]
+    assert len(table) == 10 and table[1].split()[:2] == ["sm_90", "stmatrix.m8n8.x1.b16"]
 
 
 def test_a_description_says_how_the_entry_is_known(cli):
@@ -98,7 +98,7 @@ def test_a_six_bit_element_may_span_two_registers(cli):
         (["v_mfma_f32_16x16x16_f61"], f"did you mean '{MFMA}'"),
         (["v_mfma_f32_16x16x32_f16", "--arch", "gfx942"], "is on gfx950"),
         (["--arch", "gfx9"], "unknown architecture"),
-        (["--filter", "tcgen05"], "no instruction"),
+        (["--arch", "sm_120", "--filter", "tcgen05"], "no instruction"),
         ([""], "unknown instruction"),
         ([MFMA, "--element", "0,0"], "NAME:OPERAND"),
         ([f"{MFMA}:E"], "it has A, B, C, D"),

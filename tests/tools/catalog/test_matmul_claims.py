@@ -1,6 +1,6 @@
 """`matmul` claims, as a spec writes them, on every form of multiply in the catalog."""
 
-MULTIPLIES = {"mfma", "wmma", "mma", "wgmma", "dot"}
+MULTIPLIES = {"mfma", "wmma", "mma", "wgmma", "dot", "tcgen05.mma"}
 
 PRELUDE = """
 def first_slots_swapped(f):
@@ -25,6 +25,8 @@ def forms(cli):
     for entry in cli("catalog", "--format", "json").json["instructions"]:
         if entry["family"] in MULTIPLIES and (entry["family"] != "wgmma" or entry["n"] in (8, 200)):
             keys = ("arch", "family", "m", "n", "k", "blocks", "lanes", "sparse", "variant")
+            if entry["family"] == "tcgen05.mma":  # large, and alike but for these
+                keys = ("family", "m", "ctas", "sparse")
             chosen.setdefault(tuple(entry.get(key) for key in keys), entry)
     return list(chosen.values())
 
@@ -34,9 +36,8 @@ def claim(entry, change):
     arguments += [f"lanes={entry['lanes']}"] if entry["family"] == "wmma" else []
     arguments += [f"variant={entry['variant']!r}"] if "variant" in entry else []
     instr = f"instruction({', '.join(arguments)})"
-    return (
-        f"assert multiplies({instr}, {entry['family'] == 'wgmma'}, {entry['sparse']}, {change})\n"
-    )
+    in_shared = entry["family"] in ("wgmma", "tcgen05.mma")
+    return f"assert multiplies({instr}, {in_shared}, {entry['sparse']}, {change})\n"
 
 
 def verdicts(cli, entries, change):

@@ -63,8 +63,8 @@ def test_a_conflict_names_its_lanes(check):
 
 def some_instructions(cli, count):
     entries = cli("catalog", "--format", "json").json["instructions"]
-    moves = ("ldmatrix", "stmatrix", "movmatrix", "wgmma.smem")
-    entries = [e for e in entries if not e["name"].startswith(moves) and e["m"] * e["n"] < 3000]
+    products = ("mfma", "wmma", "mma", "wgmma", "dot")
+    entries = [e for e in entries if e["family"] in products and e["m"] * e["n"] < 3000]
     for entry in random.Random(5).sample(entries, count):
         yield entry, f"instruction('{entry['name']}', '{entry['arch']}', {entry['lanes']})"
 

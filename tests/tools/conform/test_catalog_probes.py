@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -91,9 +92,23 @@ def test_without_a_device_nothing_passes(cli):
         assert "no device" in done.stderr
 
 
-@pytest.mark.parametrize("pattern", ["m64n8k32.f32.f16.f16", "m16n8k8.f32.tf32", "matrix*x4.trans"])
-def test_nvrtc_compiles_probes(cli, skip, tmp_path, pattern):
-    arguments = ("--arch", "sm_90", "--filter", pattern, "--compile-only", tmp_path)
+@pytest.mark.parametrize(
+    ("arch", "pattern"),
+    [
+        ("sm_90", "m64n8k32.f32.f16.f16"),
+        ("sm_90", "m16n8k8.f32.tf32"),
+        ("sm_90", "matrix*x4.trans"),
+        ("sm_100", "ws.sp*i8.m32*s32.u8.s8"),
+        ("sm_100", "sp.cta_group::2*block16*ue4m3"),
+        ("sm_100", "cp.cta_group::2.64x128b.warpx2::01_23"),
+        ("sm_103", "cta_group::2*k96*ue4m3"),
+        ("sm_100", "16x32bx2.x2."),
+        ("sm_120", "mma.sp*mxf8f6f4*e2m1.e3m2"),
+        ("sm_120", "matrix.m16*x2"),
+    ],
+)
+def test_nvrtc_compiles_probes(cli, skip, tmp_path, arch, pattern):
+    arguments = ("--arch", arch, "--filter", pattern, "--compile-only", tmp_path)
     results = cli("conform", *arguments, "--format", "json").json["results"]
     if "is not installed" in results[0]["message"]:
         skip("NVRTC")
@@ -105,8 +120,7 @@ def test_the_kept_report_has_every_probe_of_an_h100(whole_run, root):
     kept = json.loads((root / "docs/reports/h100-conformance.json").read_text())
     passed = {result["name"] for result in kept["results"] if result["verdict"] == "passed"}
     results = whole_run.json["results"]
-    wanted = {
-        each["name"] for each in results if each["arch"].startswith("sm_") and "control" not in each
-    }
+    on_h100 = [each for each in results if re.fullmatch(r"sm_\d\d", each["arch"])]
+    wanted = {each["name"] for each in on_h100 if "control" not in each}
     assert wanted - passed == set()
     assert len(passed) == len(kept["results"]) == kept["summary"]["passed"]

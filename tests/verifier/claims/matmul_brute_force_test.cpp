@@ -22,8 +22,8 @@ class BruteForceProduct {
     a_ = draw({blocks, m, instruction_.sparse ? k / 2 : k});
     b_ = draw({blocks, k, n});
     c_ = draw({blocks, m, n});
-    scaleA_ = draw({blocks, m, k / kElementsPerScale});
-    scaleB_ = draw({blocks, k / kElementsPerScale, n});
+    scaleA_ = draw({blocks, m, k / instruction_.elementsPerScale});
+    scaleB_ = draw({blocks, k / instruction_.elementsPerScale, n});
     if (!instruction_.sparse) return;
     group_ = instruction_.sparsity->groupSize;
     unit_ = instruction_.sparsity->elementsPerField;
@@ -97,9 +97,10 @@ class BruteForceProduct {
   }
 
   static void scale(Array& values, const Array& scales, bool rowsAreK) {
+    const auto k = rowsAreK ? &Coordinate::row : &Coordinate::column;
     for (std::int64_t i = 0; i < values.shape.count(); ++i) {
       Coordinate at = values.shape.elementAt(i);
-      (rowsAreK ? at.row : at.column) /= kElementsPerScale;
+      at.*k /= values.shape.*k / scales.shape.*k;
       values.values[i] *= scales[at];
     }
   }
@@ -113,7 +114,7 @@ class BruteForceProduct {
     const MatmulRole role = factor.shared ? (second ? SharedY : SharedX) : (second ? Y : X);
     Array values = load(role, factor.table, isA ? a_ : b_, shape);
     if (!factor.scales) return values;
-    (second ? shape.row : shape.column) /= kElementsPerScale;
+    (second ? shape.row : shape.column) = instruction_.k / instruction_.elementsPerScale;
     scale(values, load(second ? ScaleY : ScaleX, *factor.scales, isA ? scaleA_ : scaleB_, shape),
           second);
     return values;
@@ -160,12 +161,13 @@ class BruteForceProduct {
 
   /// What C must be.
   Array product() {
-    Array a = instruction_.sparse ? spread(a_, indices_) : a_;
+    Array a = a_;
     Array b = b_;
     for (const OperandLoad* factor : {&plan_.x, &plan_.y}) {
       if (factor->scales && factor->matrix == Matrix::A) scale(a, scaleA_, false);
       if (factor->scales && factor->matrix == Matrix::B) scale(b, scaleB_, true);
     }
+    if (instruction_.sparse) a = spread(a, indices_);
     return multiplyAdd(a, b, plan_.accumulate ? c_ : Array{c_.shape});
   }
 
@@ -193,9 +195,9 @@ TEST_CASE("matmul: a mutated plan is proved if and only if brute force finds it 
   testing::RandomPlans plans(11);
   std::mt19937_64 random(12);
   std::map<bool, int> verdicts;
-  for (const Vendor vendor : {Vendor::Amd, Vendor::Nvidia}) {
-    for (const Instruction& instruction : testing::variedInstructions(vendor)) {
-      for (int round = 0; round < 120; ++round) {
+  for (const auto& [instructions, rounds] : testing::instructionsWithRounds(120)) {
+    for (const Instruction& instruction : instructions) {
+      for (int round = 0; round < rounds; ++round) {
         MatmulPlan plan = plans.right(instruction);
         for (int faults = round % 4 == 0 ? 2 : 1; faults > 0; --faults) plans.mutate(plan);
         const MatmulCheck check = checkMatmul(plan);

@@ -3,6 +3,7 @@
 
 #include <layoutcheck/claims/matmul_plan.h>
 #include <layoutcheck/hardware/catalog.h>
+#include <layoutcheck/hardware/scales.h>
 #include <layoutcheck/hardware/sparsity.h>
 
 #include <algorithm>
@@ -39,6 +40,29 @@ inline std::vector<Instruction> variedInstructions(Vendor vendor) {
   return instructions;
 }
 
+/// The kinds that only Blackwell has. The operands of tcgen05 are large, so these get few rounds.
+inline std::vector<Instruction> blackwellInstructions() {
+  std::vector<Instruction> instructions;
+  for (const char* name :
+       {"mma.m16n8k32.kind::f8f6f4.f16.e2m1.e3m2.f16",
+        "mma.sp.m16n8k128.kind::mxf4.block_scale.f32.e2m1.e2m1.f32.ue8m0",
+        "mma.m16n8k64.kind::mxf4nvf4.block_scale.scale_vec::4X.f32.e2m1.e2m1.f32.ue4m3",
+        "tcgen05.mma.cta_group::1.kind::tf32.m64n8k8.f32.tf32.tf32",
+        "tcgen05.mma.cta_group::2.kind::tf32.m128n48k8.f32.tf32.tf32",
+        "tcgen05.mma.ws.cta_group::1.kind::tf32.m32n64k8.f32.tf32.tf32",
+        "tcgen05.mma.sp.cta_group::1.kind::f16.m128n8k32.f32.f16.f16",
+        "tcgen05.mma.cta_group::1.kind::mxf4.block_scale.m128n8k64.f32.e2m1.e2m1.ue8m0"}) {
+    instructions.push_back(findInstruction(name));
+  }
+  return instructions;
+}
+
+inline std::vector<std::pair<std::vector<Instruction>, int>> instructionsWithRounds(int rounds) {
+  return {{variedInstructions(Vendor::Amd), rounds},
+          {variedInstructions(Vendor::Nvidia), rounds},
+          {blackwellInstructions(), rounds / 4}};
+}
+
 class RandomPlans {
  public:
   explicit RandomPlans(std::uint64_t seed) : random_(seed) {}
@@ -47,7 +71,7 @@ class RandomPlans {
   MatmulPlan right(const Instruction& instruction) {
     const int selector = instruction.sparse ? below(instruction.sparsity->selectors) : 0;
     MatmulPlan plan =
-        naturalPlan(instruction, selector, instruction.family == Family::Wgmma && below(2) == 0);
+        naturalPlan(instruction, selector, instruction.readsDescriptors() && below(2) == 0);
     if (below(2) == 0) plan.accumulate.reset();
     if (below(2) == 0) plan.x.scales = plan.y.scales = std::nullopt;
     renumber(&Coordinate::block, order(instruction.blocks), tablesOf(plan));
@@ -128,9 +152,9 @@ class RandomPlans {
 
   void reorderK(MatmulPlan& plan) {
     const Instruction& instruction = plan.instruction;
-    const int group = instruction.sparse ? sparsePattern(instruction).groupSize
-                      : plan.x.scales    ? kElementsPerScale
-                                         : 1;
+    const int group = plan.x.scales        ? instruction.elementsPerScale
+                      : instruction.sparse ? sparsePattern(instruction).groupSize
+                                           : 1;
     const std::vector<int> groups = order(instruction.k / group);
     renumber(&Coordinate::column, groups, {&plan.x.table, of(plan.metadata)},
              instruction.sparse ? group / 2 : group);

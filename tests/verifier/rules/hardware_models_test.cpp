@@ -90,7 +90,7 @@ std::string mfmaFormulaClaims(const Instruction& mfma) {
 
 std::string mmaFormulaClaims(const Instruction& mma) {
   const int halves = mma.m == 8 ? 1 : 2;
-  return formulaClaim(mma, mma.a(), "quad", {halves, std::max(32 / bitWidth(mma.aType), 1)}) +
+  return formulaClaim(mma, mma.a(), "quad", {halves, std::max(32 / mma.a().slotBits, 1)}) +
          formulaClaim(mma, mma.d(), "quad", {halves, 2});
 }
 

@@ -20,10 +20,11 @@ Words addressesOf(std::span<const Word> masks, std::span<const Word> vectors);
 /// The lane bit that a matrix instruction ties to a bit of a row's byte address. -1 where the bit
 /// comes from a register, as all do in other accesses.
 inline int tiedLane(SharedAccess access, int addressBit) {
-  if (!isMatrix(access) || addressBit == 0) return -1;  // Bit 0 picks a byte of a 16-bit slot.
+  if (!isMatrix(access)) return -1;
   const MatrixAccess& matrix = matrixAccess(access);
-  if (addressBit >= matrix.addressBits) return -1;
-  const PlaceBit place = matrix.slots[addressBit - 1];
+  const int bitsInSlot = matrix.elementBits == 16 ? 1 : 0;
+  if (addressBit < bitsInSlot || addressBit >= matrix.addressBits) return -1;
+  const PlaceBit place = matrix.slots[addressBit - bitsInSlot];
   return place.ofLane ? place.bit : -1;
 }
 

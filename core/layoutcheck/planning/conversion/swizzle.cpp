@@ -196,10 +196,10 @@ class SwizzleSearch {
     for (int bit = std::max(0, 2 - byteShift_); bit < width; ++bit) vectors.push_back(low[bit]);
     const Words& lanes = pattern.threads;
     if (isMatrix(pattern.access)) {
-      // The rows of one matrix are a phase.
+      // Eight rows are a phase.
       const MatrixAccess& matrix = matrixAccess(pattern.access);
       const Words slots = independentOf(low, pattern.registers);
-      for (int bit = 0; bit < matrix.rowBits; ++bit)
+      for (int bit = 0; bit < std::min(matrix.rowBits, 3); ++bit)
         vectors.push_back(matrix.lanes[bit].pick(slots, lanes));
     } else if (pattern.access == SharedAccess::LoadTransposed) {
       Words addressed;
