@@ -172,21 +172,34 @@ std::optional<InlinedCalls::Call> InlinedCalls::at(Code code) {
   }
   if (known.isConstant || node.kind() != NodeKind::Arithmetic || program::bitsOf(node.type()) != 32)
     return std::nullopt;
-  // Nodes that look alike are searched only as long as that has found something.
-  const bool* wasCall = shapesOfCalls_.find(known.shapes.back());
-  if (wasCall != nullptr && !*wasCall) return std::nullopt;
-  std::optional<Call> call = search(code, false);
-  if (!call && node.opcode() == Opcode::MultiplyAdd && node.type() == Scalar::F32)
-    call = search(code, true);
-  if (wasCall == nullptr) shapesOfCalls_.set(known.shapes.back(), call.has_value());
+  const std::optional<Call> call =
+      searchIfPromising(known.shapes.back(), wholeWord(code),
+                        node.opcode() == Opcode::MultiplyAdd && node.type() == Scalar::F32);
   known.isCall = call.has_value();
+  return call;
+}
+
+std::optional<InlinedCalls::Call> InlinedCalls::inBitsOf(Value word) {
+  if (isAccumulator(word) || isWholeWord(word) || !isNode(highCode(word))) return std::nullopt;
+  if (graph_.node(highCode(word)).kind() != NodeKind::Logic) return std::nullopt;
+  return searchIfPromising(~nodes_[nodeIndexOf(highCode(word))].shapes.back(), word, false);
+}
+
+// What looks alike is searched only as long as that has found something.
+std::optional<InlinedCalls::Call> InlinedCalls::searchIfPromising(std::uint32_t shape, Value result,
+                                                                  bool mayBeProduct) {
+  const bool* wasCall = shapesOfCalls_.find(shape);
+  if (wasCall != nullptr && !*wasCall) return std::nullopt;
+  std::optional<Call> call = search(result, false);
+  if (!call && mayBeProduct) call = search(result, true);
+  if (wasCall == nullptr) shapesOfCalls_.set(shape, call.has_value());
   if (call) found_.insert(call->callee.function);
   return call;
 }
 
 // The youngest node is opened again and again. When one source is left, all data goes through it.
-std::optional<InlinedCalls::Call> InlinedCalls::search(Code code, bool asProduct) {
-  const Node& top = graph_.node(code);
+std::optional<InlinedCalls::Call> InlinedCalls::search(Value result, bool asProduct) {
+  const Node* top = graph_.wholeNode(result);
   std::set<Value> leaves;
   std::set<Code, std::greater<>> open;
   const auto add = [&](Value source) {
@@ -196,7 +209,9 @@ std::optional<InlinedCalls::Call> InlinedCalls::search(Code code, bool asProduct
       open.insert(lowCode(source));
     }
   };
-  for (int i = 0; i < (asProduct ? 2 : 3); ++i) forEachSource(top.operands[i], add);
+  if (top == nullptr) forEachSource(result, add);
+  for (int i = 0; top != nullptr && i < (asProduct ? 2 : 3); ++i)
+    forEachSource(top->operands[i], add);
   for (int steps = 0, tried = 0; steps < kMostLibrarySteps && tried < kMostArguments; ++steps) {
     patience_.spend();
     const Node* next = open.empty() ? nullptr : &graph_.node(*open.begin());
@@ -212,10 +227,10 @@ std::optional<InlinedCalls::Call> InlinedCalls::search(Code code, bool asProduct
         const bool isHalf = type == Scalar::BF16;
         const Value source = isSum ? *leaves.begin() : isHalf ? pack(first) : wholeWord(first);
         Body body(graph_, bodies_, source);
-        const Value made = !asProduct
-                               ? body.of(wholeWord(code))
-                               : bodies_.apply({Opcode::Multiply, Scalar::F32, Scalar::F32},
-                                               body.of(top.operands[0]), body.of(top.operands[1]));
+        const Value made =
+            !asProduct ? body.of(result)
+                       : bodies_.apply({Opcode::Multiply, Scalar::F32, Scalar::F32},
+                                       body.of(top->operands[0]), body.of(top->operands[1]));
         const Agreement agreement = agreements_.get(
             made, [&] { return agreementOf(made, isHalf ? Scalar::BF16 : Scalar::F32); });
         const Sign sign = isHalf ? Sign::Any : signOf(graph_, source);
@@ -260,11 +275,20 @@ WideValue WithCalls::redo(Code code, const Node& node) {
   const std::optional<InlinedCalls::Call> call =
       calls_ != nullptr ? calls_->at(code) : std::nullopt;
   if (!call) return redoOther(code, node);
-  std::array<Value, 2> arguments{call->callee.constant, call->callee.constant};
-  const Value argument = word(call->argument);
-  arguments[call->callee.varying] = call->ofAbsolute ? absolute(argument, Scalar::F32) : argument;
-  const Value result = to_.call(call->callee.function, arguments[0], arguments[1]);
-  return {call->isProduct ? plus(result, node.operands[2]) : result};
+  return {call->isProduct ? plus(called(*call), node.operands[2]) : called(*call)};
+}
+
+Value WithCalls::word(Value value) {
+  const std::optional<InlinedCalls::Call> call =
+      calls_ != nullptr ? calls_->inBitsOf(value) : std::nullopt;
+  return call ? called(*call) : Rewriting::word(value);
+}
+
+Value WithCalls::called(const InlinedCalls::Call& call) {
+  std::array<Value, 2> arguments{call.callee.constant, call.callee.constant};
+  const Value argument = word(call.argument);
+  arguments[call.callee.varying] = call.ofAbsolute ? absolute(argument, Scalar::F32) : argument;
+  return to_.call(call.callee.function, arguments[0], arguments[1]);
 }
 
 Value WithCalls::plus(Value call, Value addend) {

@@ -41,6 +41,8 @@ class InlinedCalls {
 
   /// The nodes below it must have been asked for before.
   std::optional<Call> at(Code node);
+  /// The same for a word that is made of several nodes, as one with a copied sign is.
+  std::optional<Call> inBitsOf(Value word);
   /// The functions that have been found.
   const std::set<std::uint8_t>& found() const { return found_; }
 
@@ -63,7 +65,8 @@ class InlinedCalls {
 
   template <class Visit>
   void forEachSource(Value value, const Visit& visit) const;
-  std::optional<Call> search(Code code, bool asProduct);
+  std::optional<Call> searchIfPromising(std::uint32_t shape, Value result, bool mayBeProduct);
+  std::optional<Call> search(Value result, bool asProduct);
   Agreement agreementOf(Value body, Scalar type);
 
   const Graph& graph_;
@@ -88,6 +91,7 @@ class WithCalls : public Rewriting {
 
  protected:
   WideValue redo(Code code, const Node& node) final;
+  Value word(Value value) override;
   virtual WideValue redoOther(Code code, const Node& node) { return Rewriting::redo(code, node); }
   virtual Value plus(Value call, Value addend);
   virtual Value absolute(Value x, Scalar type) {
@@ -95,6 +99,8 @@ class WithCalls : public Rewriting {
   }
 
  private:
+  Value called(const InlinedCalls::Call& call);
+
   InlinedCalls* calls_;
   Patience& patience_;
 };

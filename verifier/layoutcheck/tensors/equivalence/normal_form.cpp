@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <tuple>
 
 namespace layoutcheck::tensors {
 
@@ -59,8 +60,6 @@ NormalForm::Group NormalForm::groupOf(const Node& node) {
   const Scalar type = withoutSign(operation.type);
   switch (operation.opcode) {
     case Opcode::Add:
-      if (node.operands[0] == node.operands[1]) return 0;
-      [[fallthrough]];
     case Opcode::Subtract:
     case Opcode::MultiplyAdd: return labelOf({Opcode::Add, type, type});
     case Opcode::Minimum:
@@ -91,7 +90,7 @@ WideValue NormalForm::resultOf(Code code) {
 }
 
 Value NormalForm::word(Value value) {
-  if (!isAccumulator(value) || !isScalarSum(value)) return Rewriting::word(value);
+  if (!isAccumulator(value) || !isScalarSum(value)) return WithCalls::word(value);
   return joined_.get(value, [&] { return joined(kSumOfSingles, {value}); }).low;
 }
 
@@ -207,11 +206,59 @@ WideValue NormalForm::joined(Group group, std::vector<Value> waiting,
   return chained(group, leaves);
 }
 
+/// Equal terms are counted. Of floats, the first that is no number has a plus, or else the whole
+/// sum is negated.
+WideValue NormalForm::summed(Scalar type, const std::vector<WideValue>& leaves) {
+  using Term =
+      std::tuple<Value, Value, bool>;  // the high and low words, and whether it is taken off
+  std::vector<Term> terms;
+  std::vector<std::pair<WideValue, bool>> waiting;
+  for (const WideValue& leaf : leaves) waiting.emplace_back(leaf, false);
+  while (!waiting.empty()) {
+    auto [x, negative] = waiting.back();
+    waiting.pop_back();
+    negative = negative != takeSign(type, x);
+    const Node* node = bitsOf(type) < 64 ? to_.graph().wholeNode(x.low) : nullptr;
+    if (node != nullptr && node->label == labelOf({Opcode::Add, type, type})) {
+      if (--allowance_ < 0) throw TooLarge{};
+      for (int i = 0; i < 2; ++i) waiting.emplace_back(WideValue{node->operands[i]}, negative);
+    } else if (x != WideValue{}) {
+      terms.emplace_back(x.high, x.low, negative);
+    }
+  }
+  std::ranges::sort(terms);
+  const auto first =
+      std::ranges::find_if(terms, [](const Term& term) { return !isNumber(std::get<1>(term)); });
+  const bool flipped = first != terms.end() && std::get<2>(*first);
+  std::optional<WideValue> sum;
+  for (auto next = terms.begin(); next != terms.end();) {
+    const auto [high, low, negative] = *next;
+    auto count = static_cast<double>(std::upper_bound(next, terms.end(), *next) - next);
+    if (program::numberOf(type, program::roundTo(type, count)) != count) count = 1;
+    next += static_cast<std::ptrdiff_t>(count);
+    WideValue term = count == 1
+                         ? WideValue{low, high}
+                         : product(type, {low, high}, wordsOfBits(program::roundTo(type, count)));
+    if (negative != flipped) term = negated(type, term);
+    sum = sum ? added(type, *sum, term) : term;
+  }
+  return flipped ? negated(type, *sum) : sum.value_or(WideValue{});
+}
+
+WideValue NormalForm::added(Scalar type, WideValue a, WideValue b) {
+  // -1 - x is ~x.
+  const Node* node = to_.graph().wholeNode(b.low);
+  if (type == Scalar::U32 && a.low == lowMask(32) && node != nullptr &&
+      node->label == labelOf({Opcode::Negate, type, type}))
+    return {to_.logic(kXor, node->operands[0], a.low, 0)};
+  return make(Opcode::Add, type, a, b);
+}
+
 WideValue NormalForm::chained(Group group, std::vector<WideValue>& leaves) {
   const Node kind{.label = group};
   const Scalar type = kind.type();
-  const bool isLogic = kind.kind() == NodeKind::Logic,
-             adds = !isLogic && kind.opcode() == Opcode::Add;
+  const bool isLogic = kind.kind() == NodeKind::Logic;
+  if (!isLogic && kind.opcode() == Opcode::Add) return summed(type, leaves);
   const bool isXor = isLogic && kind.table() == kXor;
   Value flips = 0;
   // A rule may have made a leaf that is of this group itself.
@@ -235,16 +282,14 @@ WideValue NormalForm::chained(Group group, std::vector<WideValue>& leaves) {
   std::ranges::sort(leaves, {}, [](WideValue x) { return std::pair(x.low, x.high); });
   std::vector<WideValue> kept;
   for (const WideValue& leaf : leaves) {
-    const bool repeats = !adds && !kept.empty() && kept.back() == leaf;
+    const bool repeats = !kept.empty() && kept.back() == leaf;
     if (repeats && isXor) kept.pop_back();
-    if (!repeats && !(adds && isPlainNumber(leaf) && program::numberOf(type, bitsIn(leaf)) == 0))
-      kept.push_back(leaf);
+    if (!repeats) kept.push_back(leaf);
   }
   WideValue result = kept.empty() ? WideValue{} : kept[0];
   for (std::size_t i = 1; i < kept.size(); ++i) {
     result =
         isLogic ? WideValue{to_.extract(to_.logic(kind.table(), result.low, kept[i].low, 0), 0, 16)}
-        : adds  ? make(Opcode::Add, type, result, kept[i])
                 : to_.applyWide(kind.operation(), result, kept[i]);
   }
   return flips == 0 ? result : WideValue{to_.logic(kXor, result.low, flips, 0)};
@@ -289,6 +334,25 @@ WideValue NormalForm::product(Scalar type, WideValue a, WideValue b) {
   return negative ? negated(type, size) : size;
 }
 
+/// Of an i32, as far as a compiler sees at a glance.
+bool NormalForm::hasClearSign(Value x) {
+  const Node* node = to_.graph().wholeNode(x);
+  if (node != nullptr && node->label == labelOf({Opcode::Maximum, Scalar::S32, Scalar::S32}))
+    x = node->operands[0];
+  return to_.extract(x, 31, 1) == 0;
+}
+
+/// Whether any bit is set, if it has only a few, each of a test.
+std::optional<Value> NormalForm::anyBitOf(Value x) {
+  if (isNumber(x) || isAccumulator(x) || highCode(x) != kConstantCodes) return std::nullopt;
+  const Mix mix = to_.graph().mixOf(lowCode(x));
+  if (mix.ones != 0 || std::popcount(mix.dataMask()) > 2) return std::nullopt;
+  Value any = 0;
+  for (unsigned rest = mix.dataMask(); rest != 0; rest &= rest - 1)
+    any = to_.logic(kOr, any, to_.extract(x, std::countr_zero(rest), 1), 0);
+  return any;
+}
+
 /// Extends an integer to 32 bits at least, and gives its new type.
 Scalar NormalForm::widened(Scalar type, WideValue& x) {
   if (bitsOf(type) >= 32) return type;
@@ -325,9 +389,13 @@ WideValue NormalForm::compared(Operation operation, WideValue a, WideValue b) {
       isOpposite = !isOpposite;
     }
   }
-  const bool testsSign =
-      operation.source == Scalar::S32 && operation.outcomes == kLess && b.low == 0;
-  const Value holds = testsSign ? to_.extract(a.low, 31, 1) : to_.applyWide(operation, a, b).low;
+  std::optional<Value> bit;
+  if (b == WideValue{} && operation.source == Scalar::S32 && operation.outcomes == kLess)
+    bit = to_.extract(a.low, 31, 1);
+  if (b == WideValue{} && operation.source == Scalar::U32 &&
+      operation.outcomes == (kLess | kGreater))
+    bit = anyBitOf(a.low);
+  const Value holds = bit ? *bit : to_.applyWide(operation, a, b).low;
   return {isOpposite ? to_.logic(kXor, holds, 1, 0) : holds};
 }
 
@@ -340,6 +408,9 @@ WideValue NormalForm::selected(const Operation& operation, WideValue a, WideValu
     std::swap(a, b);
   }
   if (a == WideValue{1} && b == WideValue{}) return {condition};
+  const int width = bitsOf(operation.type);
+  if (width < 64 && a == WideValue{lowMask(width)} && b == WideValue{})
+    return {to_.signExtend(condition, 1, width)};
   if (b == WideValue{1} && a == WideValue{}) return {to_.logic(kXor, condition, 1, 0)};
   if (operation.type == Scalar::U32 && !isNumber(b.low) &&
       a.low == to_.logic(kXor, b.low, lowMask(32), 0)) {
@@ -377,7 +448,6 @@ WideValue NormalForm::arithmetic(const Node& node) {
   if (operation.opcode == Opcode::Compare) return compared(operation, a, b);
   if (operation.opcode == Opcode::Select) return selected(operation, a, b, c.low);
   if (!roundsToNearest(operation)) return to_.applyWide(operation, a, b, c);
-  if (operation.opcode == Opcode::Add) return product(type, a, constant(2));
   if (operation.opcode == Opcode::Multiply) return product(type, a, b);
   if (operation.opcode == Opcode::Negate) return negated(type, a);
   if (operation.opcode == Opcode::Reciprocal) return make(Opcode::Divide, type, constant(1), a);
@@ -387,7 +457,7 @@ WideValue NormalForm::arithmetic(const Node& node) {
   if (operation.opcode == Opcode::Convert && !isFloat(operation.source) && isFloat(type)) {
     WideValue whole = a;
     Scalar source = widened(operation.source, whole);
-    if (source == Scalar::U32 && to_.extract(whole.low, 31, 1) == 0) source = Scalar::S32;
+    if (source == Scalar::U32 && hasClearSign(whole.low)) source = Scalar::S32;
     return to_.applyWide({Opcode::Convert, type, source}, whole);
   }
   if (operation.opcode == Opcode::Absolute && isFloat(type) && bitsOf(type) < 64)

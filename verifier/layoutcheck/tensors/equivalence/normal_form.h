@@ -42,6 +42,8 @@ class NormalForm final : public WithCalls {
   WideValue operand(Value value, Scalar type);
   WideValue joined(Group group, std::vector<Value> waiting, std::vector<WideValue> leaves = {});
   void open(const Node& node, std::vector<Value>& waiting, std::vector<WideValue>& leaves);
+  WideValue summed(Scalar type, const std::vector<WideValue>& leaves);
+  WideValue added(Scalar type, WideValue a, WideValue b);
   WideValue chained(Group group, std::vector<WideValue>& leaves);
 
   // On what is in normal form already.
@@ -49,6 +51,8 @@ class NormalForm final : public WithCalls {
   WideValue negated(Scalar type, WideValue x);
   bool takeSign(Scalar type, WideValue& x);
   WideValue product(Scalar type, WideValue a, WideValue b);
+  bool hasClearSign(Value x);
+  std::optional<Value> anyBitOf(Value x);
   Scalar widened(Scalar type, WideValue& x);
   WideValue compared(Operation operation, WideValue a, WideValue b);
   WideValue selected(const Operation& operation, WideValue a, WideValue b, Value condition);
