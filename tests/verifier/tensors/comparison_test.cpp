@@ -420,12 +420,19 @@ TEST_CASE("integers pass through floats only where no step rounds") {
 TEST_CASE("what rounding ruins on ordinary inputs is not proved") {
   Workbench bench;
   const auto x = bench.input("X", Scalar::F32, {2});
-  const Value magic = Workbench::real(12582912);
-  CHECK(contains(
-      bench
-          .judge(Scalar::F32, {bench.subtract(bench.add(bench.load(x, 0), magic), magic)}, x.all[0])
-          .message,
-      "rounding or overflow"));
+  const Value a = bench.load(x, 0), huge = Workbench::real(1e9);
+  const Value lost = bench.subtract(bench.add(a, huge), huge);
+  CHECK(contains(bench.judge(Scalar::F32, {a, lost, a}, broadcastTo(x.all[0], {3})).message,
+                 "Y[1] equals the formula in exact arithmetic, but rounding or overflow"));
+  const Value whole =
+      bench.store.apply({Opcode::Convert, Scalar::S32, Scalar::F32, program::Rounding::Down},
+                        bench.times(lost, Workbench::real(1000)));
+  CHECK(contains(bench
+                     .judge(Scalar::S32, {whole},
+                            apply(Function::Clip, {apply(Function::Floor, {x.all[0] * 1000}),
+                                                   INT32_MIN, INT32_MAX}))
+                     .message,
+                 "rounding or overflow"));
   const auto weight = [&](int i) {
     return bench.single(
         Opcode::Exp2,
@@ -443,11 +450,6 @@ TEST_CASE("what rounding ruins on ordinary inputs is not proved") {
 TEST_CASE("a difference that only rounding makes up is neither proved nor refuted") {
   Workbench bench;
   const auto x = bench.input("X", Scalar::F32, {1});
-  const Value magic = Workbench::real(12582912);
-  CHECK(bench
-            .judge(Scalar::F32, {bench.subtract(bench.add(bench.load(x, 0), magic), magic)},
-                   apply(Function::Rint, {x.all}))
-            .kind == Finding::Undecided);
   CHECK(bench
             .judge(Scalar::F32, {bench.times(bench.load(x, 0), Workbench::real(0.1) + 4)},
                    x.all * 0.1)

@@ -95,6 +95,28 @@ TEST_CASE("a scale that is shifted into an exponent keeps its value") {
   CHECK(bench.judge(Scalar::E8M0, {power}, x.all).kind != Finding::Equal);
 }
 
+TEST_CASE("bytes are read as packed floats and as scales") {
+  Workbench bench;
+  const Tensor a = bench.input("A", Scalar::U8, {kLength / 2}),
+               s = bench.input("S", Scalar::U8, {2}), b = bench.input("B", Scalar::E4M3, {kLength});
+  const Value product = bench.multiply(
+      0,
+      bench.store.scaledVector(bench.store.vector(Scalar::E2M1, wordsOf(bench, a)), Scalar::E8M0,
+                               std::array{bench.load(s, 0), bench.load(s, 1)}),
+      bench.store.vector(Scalar::E4M3, wordsOf(bench, b)));
+  const auto judge = [&](const Expression& first, const Expression& second) {
+    const Expression elements = fromBits(reshape(stack({first, second}, 1), {-1}), Scalar::E2M1);
+    return bench
+        .judge(Scalar::F32, {product},
+               matmul(elements * repeat(fromBits(s.all, Scalar::E8M0), 32), b.all))
+        .kind;
+  };
+  CHECK(judge(a.all, a.all >> 4) == Finding::Equal);
+  CHECK(judge(a.all >> 4, a.all) == Finding::Wrong);
+  CHECK(fromBits(arange(4, 12), Scalar::E2M1).values() ==
+        std::vector<double>{2, 3, 4, 6, 0, -0.5, -1, -1.5});
+}
+
 TEST_CASE("flipping the sign bit does not negate a float that has no -0") {
   for (const Scalar type : {Scalar::E4M3, Scalar::E4M3Fnuz, Scalar::E5M2Fnuz}) {
     Workbench bench;

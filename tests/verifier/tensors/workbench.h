@@ -6,6 +6,7 @@
 #include <layoutcheck/tensors/store.h>
 
 #include <bit>
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
@@ -94,6 +95,26 @@ class Workbench {
     comparison.startWorker(store)->take(y, elements);
     return comparison.finding();
   }
+
+  /// The result of another run, which left these 32-bit Values.
+  tensors::Expression resultOf(Scalar type, std::vector<Value> values) {
+    const tensors::BufferId id = buffers->add(
+        {.name = "T", .type = type, .shape = {std::ssize(values)}, .role = tensors::Role::Output});
+    Run& run = runs_.emplace_back(*buffers, std::move(values));
+    run.store.import(store, run.words);
+    products[{run.producer.get(), id}] = {&run.store, run.words};
+    return tensors::produced(run.producer, buffers, id);
+  }
+
+ private:
+  struct Run {
+    Run(const tensors::Buffers& table, std::vector<Value> values)
+        : store(table), words(std::move(values)) {}
+    tensors::Store store;
+    std::vector<Value> words;
+    std::shared_ptr<const tensors::Producer> producer = std::make_shared<tensors::Producer>();
+  };
+  std::deque<Run> runs_;
 };
 
 }  // namespace layoutcheck::testing

@@ -27,7 +27,7 @@ from ._claims import (
     traced,
 )
 from ._files import check, check_text, rules
-from ._formulas import Expression, erf, expand24, rsqrt, sigmoid, softmax, tabulate
+from ._formulas import Expression, erf, expand24, from_bits, rsqrt, sigmoid, softmax, tabulate
 from ._hardware import (
     InstructionDescriptor,
     MfmaChoice,
@@ -106,6 +106,7 @@ __all__ = [
     "equal",
     "erf",
     "expand24",
+    "from_bits",
     "find_swizzle",
     "fragment",
     "grid",

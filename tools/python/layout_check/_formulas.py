@@ -219,6 +219,12 @@ def erf(x: Operand) -> Expression:
 
 
 @builtin
+def from_bits(x: Operand, dtype: str) -> Expression:
+    """The numbers of that type, such as "e2m1", whose bits are the low bits of the integers."""
+    return _apply("from_bits", x, dtype)
+
+
+@builtin
 def expand24(values: Operand, metadata: Operand) -> Expression:
     """The dense form of a 2:4 matrix.
 

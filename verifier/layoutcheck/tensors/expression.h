@@ -123,6 +123,8 @@ Expression apply(Function function, std::vector<Expression> operands);
 /// To a float type nothing changes, since proofs do not round. To an integer type a float is
 /// truncated and an integer wraps. U1 is NumPy's bool.
 Expression astype(const Expression& x, Scalar type);
+/// The number of that type whose bits are the low bits of the integer x.
+Expression fromBits(const Expression& x, Scalar type);
 
 // clang-format off
 inline Expression operator-(const Expression& x) { return apply(Function::Negative, {x}); }

@@ -110,7 +110,8 @@ struct Elementwise {
   Function function = Function::Add;
 };
 
-/// To an integer type other than U1: a real is truncated, and the result wraps into the type.
+/// To an integer type other than U1: a real is truncated, and the result wraps into the type. To a
+/// float type: the operand is an integer, whose low bits are the float's.
 struct Cast {
   Scalar type = Scalar::S32;
 };

@@ -44,7 +44,7 @@ struct Arguments {
 
 /// As they follow `np.`: "sum", "linalg.norm", "maximum.accumulate", "float32". Sorted.
 const std::vector<std::string>& functionNames();
-/// What NumPy lacks and `call` takes too: softmax, expand24, sigmoid, erf and rsqrt.
+/// What NumPy lacks and `call` takes too: softmax, expand24, from_bits, sigmoid, erf and rsqrt.
 const std::vector<std::string>& addedNames();
 Object call(std::string_view function, Arguments arguments);
 

@@ -226,7 +226,13 @@ bool Algebra::holds(const Condition& condition) const {
 }
 
 void Algebra::require(Condition condition) {
-  if (!holds(condition)) conditions.add(condition);
+  if (holds(condition)) return;
+  if (condition.kind == Condition::Nonzero && kindOf(condition.term.form) == FormKind::Sum) {
+    const Term opposite = logicalNot(condition.term);
+    if (opposite.scale == kOne && kindOf(opposite.form) == FormKind::IsZero)
+      condition.term = forms_[opposite.form][0];
+  }
+  conditions.add(condition);
 }
 
 Facts Algebra::deriveFacts(Form form) const {

@@ -206,6 +206,8 @@ class Algebra {
   Term maximum(std::span<const Term> terms, bool mergeAll = false);
   Term maximum(Term a, Term b) { return maximum(std::array{a, b}); }
   Term minimum(Term a, Term b) { return negate(maximum(negate(a), negate(b))); }
+  /// Appends what x is the maximum of, however it is nested, or else x itself.
+  void appendContenders(Term x, std::vector<Term>& terms);
   Term absolute(Term x);
   Term isPositive(Term x);
   Term isZero(Term x);
@@ -257,6 +259,7 @@ class Algebra {
   Term bitwise(std::uint8_t table, Term a, Term b);
   /// The float that has these bits, which are unsigned and fit the type.
   Term floatOf(Term bits, Scalar type);
+  Term bitsOf(Term x, Scalar type);
 
  private:
   /// Sums and maxima up to this long are merged into those that use them. A longer one, such as a

@@ -78,21 +78,32 @@ class ConditionLog {
     return use(made);
   }
 
+  /// What `make` gives is a number even if its operands are NaN, as a maximum or a comparison is.
+  template <class Make>
+  Term hidden(const Make& make) {
+    Conditional<Term> made = apart(make);
+    if (made.needs != 0 && sets_.tag(made.needs) != kHidden)
+      made.needs = sets_.intern({&made.needs, 1}, kHidden);
+    return use(made);
+  }
+
   /// A set is one condition, or else its parts, each under the guard.
   struct Contents {
     std::span<const ConditionSet> parts;
     Term guard = kOneTerm;
     Condition condition = {};
+    bool hidden = false;
   };
   Contents contentsOf(ConditionSet set) const {
     const std::span<const std::uint32_t> words = sets_[set];
     if (sets_.tag(set) == kUnion) return {words};
+    if (sets_.tag(set) == kHidden) return {.parts = words, .hidden = true};
     if (sets_.tag(set) == kGuarded) return {words.last(1), {words[0], words[1]}};
     return {.condition = {static_cast<Condition::Kind>(sets_.tag(set)), {words[0], words[1]}}};
   }
 
  private:
-  static constexpr std::uint32_t kUnion = 8, kGuarded = 9;
+  static constexpr std::uint32_t kUnion = 8, kGuarded = 9, kHidden = 10;
 
   ConditionSet unite(std::span<ConditionSet> parts) {
     std::ranges::sort(parts);

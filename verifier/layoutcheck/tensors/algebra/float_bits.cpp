@@ -1,4 +1,4 @@
-// The float that an integer is the bits of.
+// Between floats and the integers that are their bits.
 #include <layoutcheck/tensors/algebra/algebra.h>
 #include <layoutcheck/tensors/algebra/float_format.h>
 
@@ -51,7 +51,26 @@ std::optional<Term> Algebra::floatOfExponent(Term bits, Scalar type) {
   return exp2(subtract(exponent, integer(127)));
 }
 
+Term Algebra::bitsOf(Term x, Scalar type) {
+  const Facts facts = factsOf(x);
+  const FloatFormat& format = formatOf(type);
+  if (program::bitsOf(type) <= 32 && !facts.unbounded && facts.low > 0 &&
+      facts.high <= format.largest && std::ilogb(facts.low) == std::ilogb(facts.high)) {
+    const double start = std::ldexp(1, std::ilogb(facts.low));
+    const Term steps = divide(subtract(x, exactly(start)), exactly(format.unitAt(start)));
+    if (isInteger(steps) && std::ilogb(start) >= format.leastExponent)
+      return add(ofBits(Scalar::U32, program::roundTo(type, start)), steps);
+  }
+  return function(FormKind::BitsOf, x, static_cast<std::uint32_t>(type));
+}
+
 Term Algebra::floatOf(Term bits, Scalar type) {
+  if (bits.isConstant())
+    return ofBits(
+        type, static_cast<std::uint64_t>(numbers.numerator(wrap(bits, 64, true).scale).toInt64()));
+  if (bits.scale == kOne && kindOf(bits.form) == FormKind::BitsOf &&
+      Scalar(parameterOf(bits.form)) == type)
+    return forms_[bits.form][0];
   if (program::bitsOf(type) <= 32) {
     if (const auto linear = floatInOneBinade(bits, type)) return *linear;
     if (const auto either = floatOfOneBit(bits, type)) return *either;

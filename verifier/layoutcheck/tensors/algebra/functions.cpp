@@ -162,8 +162,9 @@ Term Algebra::maximum(std::span<const Term> terms, bool mergeAll) {
     if (!term.isConstant()) return flat.push_back(term);
     if (!constant || numbers.less(*constant, term.scale)) constant = term.scale;
   };
+  if (std::ranges::count(terms, kNoNumber, &Term::form) != 0) return kNoNumberTerm;
   for (const Term& term : terms) {
-    if (term.form == kNoNumber || term == Term{kOne, kInfinity}) return term;
+    if (term == Term{kOne, kInfinity}) return term;
     if (kindOf(term.form) == FormKind::Maximum && numbers.sign(term.scale) > 0 &&
         (mergeAll || forms_[term.form].size() <= kShort)) {
       for (const Term& operand : forms_[term.form]) take(scaled(operand, term.scale));
@@ -185,6 +186,21 @@ Term Algebra::maximum(std::span<const Term> terms, bool mergeAll) {
   const auto atMostHigh = [&](Term x) { return negate(maximumOfFew({negate(x), negate(high)})); };
   return numbers.sign(clamp.x.scale) > 0 ? maximumOfFew({atMostHigh(clamp.x), low})
                                          : atMostHigh(maximumOfFew({clamp.x, low}));
+}
+
+void Algebra::appendContenders(Term x, std::vector<Term>& terms) {
+  const std::size_t start = terms.size();
+  terms.push_back(x);
+  for (std::size_t i = start; i < terms.size();) {
+    const Term next = terms[i];
+    if (kindOf(next.form) != FormKind::Maximum || numbers.sign(next.scale) < 0) {
+      ++i;
+      continue;
+    }
+    terms[i] = terms.back();
+    terms.pop_back();
+    for (const Term& operand : forms_[next.form]) terms.push_back(scaled(operand, next.scale));
+  }
 }
 
 Term Algebra::absolute(Term x) {

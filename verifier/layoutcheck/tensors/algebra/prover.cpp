@@ -232,6 +232,12 @@ Term Prover::representative(Term term) {
   const Term earlier = oriented(byFingerprint_.get(negated ? Fingerprints::kPrime - value : value,
                                                    [&] { return oriented(term); }));
   if (earlier == term) return term;
+  // What is known of a Term holds where it is defined: 1 / (1 + 1 / x) is not 0, and x / (x + 1)
+  // is.
+  const Facts ours = algebra_.factsOf(term), theirs = algebra_.factsOf(earlier);
+  if (theirs.partial &&
+      ((theirs.nonzero && !ours.nonzero) || theirs.low > ours.low || theirs.high < ours.high))
+    return term;
   if (const Term* known = representatives_.find(keyOfTerm(term))) return *known;
   representatives_.set(keyOfTerm(term), term);
   if (!vanishes(algebra_.subtract(term, earlier), 0)) return term;

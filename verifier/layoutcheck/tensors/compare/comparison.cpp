@@ -3,6 +3,7 @@
 #include <layoutcheck/support/error.h>
 #include <layoutcheck/tensors/compare/copy.h>
 #include <layoutcheck/tensors/compare/element_order.h>
+#include <layoutcheck/tensors/compare/extreme_constants.h>
 #include <layoutcheck/tensors/compare/judge.h>
 #include <layoutcheck/tensors/comparison.h>
 
@@ -22,6 +23,7 @@ namespace {
 constexpr std::int64_t kStepsAfterFailure = std::int64_t{1} << 22;
 constexpr int kThoroughSearches = 8;
 constexpr std::size_t kMostReadings = 6;
+constexpr std::size_t kMostRoundingTrials = 32;
 
 std::vector<Expected> broadcastToBuffers(const Buffers& buffers, std::vector<Expected> outputs) {
   for (Expected& output : outputs) {
@@ -29,6 +31,9 @@ std::vector<Expected> broadcastToBuffers(const Buffers& buffers, std::vector<Exp
     const Buffer& buffer = buffers[output.buffer];
     if (buffer.role == Role::Input)
       throw Error(fmt::format("the launch cannot write {}, which is an input", buffer.name));
+    if (program::bitsOf(buffer.type) == 6)
+      throw Error(
+          fmt::format("{} has packed elements of 6 bits, so it cannot be compared", buffer.name));
     if (!ElementOrder(buffer).nests())
       throw Error(fmt::format("the strides of {} make its rows overlap, so it cannot be compared",
                               buffer.name));
@@ -114,7 +119,7 @@ struct Comparison::Shared {
 class Comparison::Worker final : public SinkWorker {
  public:
   Worker(Shared& shared, Store& store)
-      : shared_(shared), store_(store), patience_(shared.shouldStop) {}
+      : shared_(shared), store_(store), patience_(shared.shouldStop), extremes_(store.graph()) {}
 
   bool take(BufferId buffer, std::span<const FinalElement> elements) override {
     for (std::size_t output = 0; output < shared_.outputs.size(); ++output) {
@@ -139,6 +144,7 @@ class Comparison::Worker final : public SinkWorker {
 
   void forget() override {
     if (judge_) judge_->forget();
+    extremes_.clear();
   }
 
  private:
@@ -243,10 +249,14 @@ class Comparison::Worker final : public SinkWorker {
     }
   }
 
-  // Exact arithmetic would let a softmax subtract any constant, however large. So the last element
-  // of each output is also tried in the device's arithmetic.
+  // Exact arithmetic would let a softmax subtract any constant, however large. So some elements are
+  // also tried in the device's arithmetic: the first, the last, and one for each set of extreme
+  // constants.
   void tryRounding(std::size_t output, const Suspect& suspect, std::int64_t offset) {
-    if (suspect.index != suspect.formula->size - 1) return;
+    const std::uint32_t constants = extremes_.of(suspect.value.low);
+    const bool isNew = constants != 0 && triedConstants_.size() < kMostRoundingTrials &&
+                       triedConstants_.emplace(output, constants).second;
+    if (!isNew && suspect.index != 0 && suspect.index != suspect.formula->size - 1) return;
     if (const auto ruin = judge_->explainRuin(suspect, nameOf(output, offset)))
       shared_.report(Finding::Undecided, output, suspect.index, offset, [&] { return *ruin; });
   }
@@ -255,6 +265,8 @@ class Comparison::Worker final : public SinkWorker {
   Store& store_;
   Patience patience_;
   std::unique_ptr<Judge> judge_;
+  ExtremeConstants extremes_;
+  std::set<std::pair<std::size_t, std::uint32_t>> triedConstants_;  ///< by output
   std::optional<std::int64_t> spentAtFailure_;
   int thoroughSearches_ = 0;
 };

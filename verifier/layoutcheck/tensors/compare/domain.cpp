@@ -12,18 +12,19 @@ std::optional<Condition> Domains::unmet(ConditionSet needed, ConditionSet assume
 
 std::vector<Domains::Guarded> Domains::membersOf(ConditionSet set) {
   std::vector<Guarded> members;
-  std::set<std::tuple<ConditionSet, Number, Form>> seen;
-  std::vector<std::pair<ConditionSet, Term>> waiting;
-  if (set != 0) waiting.emplace_back(set, kOneTerm);
+  std::set<std::tuple<ConditionSet, Number, Form, bool>> seen;
+  std::vector<std::tuple<ConditionSet, Term, bool>> waiting;
+  if (set != 0) waiting.emplace_back(set, kOneTerm, false);
   while (!waiting.empty()) {
-    const auto [next, guard] = waiting.back();
+    const auto [next, guard, hidden] = waiting.back();
     waiting.pop_back();
     patience_.spend(4);
-    if (!seen.emplace(next, guard.scale, guard.form).second) continue;
+    if (!seen.emplace(next, guard.scale, guard.form, hidden).second) continue;
     const ConditionLog::Contents contents = algebra_.conditions.contentsOf(next);
-    if (contents.parts.empty()) members.push_back({contents.condition, guard});
+    if (contents.parts.empty()) members.push_back({contents.condition, guard, hidden});
     for (const ConditionSet part : contents.parts)
-      waiting.emplace_back(part, algebra_.multiply(guard, contents.guard));
+      waiting.emplace_back(part, algebra_.multiply(guard, contents.guard),
+                           hidden || contents.hidden);
   }
   return members;
 }
@@ -39,8 +40,10 @@ std::optional<Condition> Domains::search(ConditionSet needed, ConditionSet assum
     return Key{kind, kind != Condition::Nonzero && algebra_.numbers.sign(term.scale) < 0,
                term.form};
   };
-  std::set<Key> known;
-  const auto follows = [&](Condition::Kind kind, Term term) {
+  std::set<Key> knownOpenly, knownAtAll;
+  const auto follows = [&](const Guarded& need, Term term) {
+    const Condition::Kind kind = need.condition.kind;
+    const std::set<Key>& known = need.hidden ? knownAtAll : knownOpenly;
     if (term.form == kNoNumber) return false;
     if (algebra_.holds({kind, term})) return true;
     if (term.isConstant()) return false;
@@ -55,11 +58,14 @@ std::optional<Condition> Domains::search(ConditionSet needed, ConditionSet assum
   // First as they are spelled, which mostly serves.
   for (const bool rebuilt : {false, true}) {
     const auto spelled = [&](Term term) { return rebuilt ? prover_.rebuild(term) : term; };
-    for (const Guarded& each : assumptions)
-      known.insert(keyFor(each.condition.kind, spelled(everywhere(each))));
+    for (const Guarded& each : assumptions) {
+      const Key key = keyFor(each.condition.kind, spelled(everywhere(each)));
+      knownAtAll.insert(key);
+      if (!each.hidden) knownOpenly.insert(key);
+    }
     std::erase_if(open, [&](const Guarded& each) {
-      return follows(each.condition.kind, spelled(each.condition.term)) ||
-             follows(each.condition.kind, spelled(everywhere(each)));
+      return follows(each, spelled(each.condition.term)) ||
+             follows(each, spelled(everywhere(each)));
     });
     if (open.empty()) return std::nullopt;
   }

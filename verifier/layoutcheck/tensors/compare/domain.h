@@ -1,4 +1,7 @@
 // Decides whether a kernel's element has a value wherever the formula's has one.
+//
+// Where the formula is another run's result, a step with no value may be hidden by a later one, as
+// in max(sqrt(x), 0). The element then has a value, so the kernel must hide that step too.
 #pragma once
 
 #include <layoutcheck/tensors/algebra/algebra.h>
@@ -24,6 +27,7 @@ class Domains {
   struct Guarded {
     Condition condition;
     Term guard;
+    bool hidden = false;
   };
   std::vector<Guarded> membersOf(ConditionSet set);
   /// The Term of a condition that holds everywhere just if this one holds under its guard.

@@ -21,7 +21,8 @@ Judge::Judge(const Claim& claim, const Store& store, Patience& patience)
       algebra_(translation_.algebra()),
       prover_(algebra_, patience),
       domains_(algebra_, prover_, patience),
-      witnesses_(claim, store, patience) {}
+      witnesses_(claim, store, patience),
+      readsOtherRuns_(!claim.products.empty()) {}
 
 void Judge::clear() {
   translation_.clear();
@@ -63,11 +64,25 @@ bool Judge::proves(const Suspect& suspect) {
 
 std::optional<std::string> Judge::explainRuin(const Suspect& suspect, const std::string& element) {
   const std::optional<Witness> witness = witnesses_.ruinOf(suspect);
-  if (!witness) return std::nullopt;
+  if (!witness) return explainSingularity(suspect, element);
   return fmt::format(
       "{} equals the formula in exact arithmetic, but rounding or overflow leaves nothing of "
       "it.\n{}, it is {} and should be {}.",
       element, witnesses_.describe(witness->point, {}, false), witness->actual, witness->expected);
+}
+
+// Another run may make a number of 0 / 0 or of log(-1), which Terms say nothing about.
+std::optional<std::string> Judge::explainSingularity(const Suspect& suspect,
+                                                     const std::string& element) {
+  if (!readsOtherRuns_ || termsOf(suspect).assumed == 0) return std::nullopt;
+  for (const Point::Style style : {Point::Zeros, Point::Negative}) {
+    if (const std::optional<Witness> witness = witnesses_.tryAt({style}, suspect, true))
+      return fmt::format(
+          "{} equals the formula only where each step has a value.\n{}, it is {} and should be {}.",
+          element, witnesses_.describe(witness->point, {}, false), witness->actual,
+          witness->expected);
+  }
+  return std::nullopt;
 }
 
 std::string Judge::explainUnmet(const Terms& terms, const std::string& element) {

@@ -21,7 +21,8 @@ class Judge {
 
   /// Whether the element has the formula's value, wherever that has one.
   bool proves(const Suspect& suspect);
-  /// Of an element that is proved: a sentence, if rounding leaves nothing of it on ordinary inputs.
+  /// Of an element that is proved: a sentence, if the device still gets it wrong on ordinary
+  /// inputs.
   std::optional<std::string> explainRuin(const Suspect& suspect, const std::string& element);
 
   enum class Search : std::uint8_t {
@@ -47,6 +48,7 @@ class Judge {
   void clear();
   Terms termsOf(const Suspect& suspect);
   Prover::Answer compare(const Suspect& suspect, Terms terms);
+  std::optional<std::string> explainSingularity(const Suspect& suspect, const std::string& element);
   std::string explainUnmet(const Terms& terms, const std::string& element);
 
   Translation translation_;
@@ -54,6 +56,7 @@ class Judge {
   Prover prover_;
   Domains domains_;
   Witnesses witnesses_;
+  bool readsOtherRuns_;
   Point lastPoint_;
   std::uint32_t elements_ = 0;
 };

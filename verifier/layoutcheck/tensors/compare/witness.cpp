@@ -243,20 +243,24 @@ std::optional<Witness> Witnesses::tryAt(const Point& point, const Suspect& suspe
 
 std::optional<Witness> Witnesses::ruinOf(const Suspect& suspect) {
   constexpr int kPoints = 6;
-  if (!isFloat(suspect.type)) return std::nullopt;
-  const FloatFormat& format = formatOf(suspect.type);
+  // A value that cancels, or that the type cannot hold, is lost by any kernel.
+  const auto isRuined = [&, type = suspect.type](double actual, double expected) {
+    const double size = std::abs(expected);
+    if (!isFloat(type))
+      return size < 0x1p52 && std::remainder(actual - expected, std::ldexp(1, bitsOf(type))) != 0;
+    const FloatFormat& format = formatOf(type);
+    return size >= std::max(0x1p-30, std::ldexp(1, format.leastExponent)) &&
+           size <= format.largest && !(std::abs(actual - expected) < size / 2);
+  };
   std::optional<Witness> first;
   for (const Point::Style style : {Point::Ordinary, Point::Positive}) {
     for (int seed = 0; seed < kPoints; ++seed) {
       const Point point{.style = style, .seed = seed};
       Trial trial(*this, point, 0);
-      const double expected = toDouble(trial.expected(suspect)), size = std::abs(expected);
+      const double expected = toDouble(trial.expected(suspect));
       if (!std::isfinite(expected) && seed == 0) break;
       const double actual = numberOf(suspect.type, trial.actual(suspect.value, suspect.type));
-      // A value that cancels, or that the type cannot hold, is lost by any kernel.
-      const bool holdable =
-          size >= std::max(0x1p-30, std::ldexp(1, format.leastExponent)) && size <= format.largest;
-      if (!holdable || std::abs(actual - expected) < size / 2) return std::nullopt;
+      if (!isRuined(actual, expected)) return std::nullopt;
       if (!first) first = {point, textOf(actual), textOf(expected)};
     }
     if (first) break;

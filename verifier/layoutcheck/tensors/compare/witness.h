@@ -62,7 +62,8 @@ class Witnesses {
 
   /// To make `sure`, it tries many more ways to round: a few can agree by chance.
   std::optional<Witness> tryAt(const Point& point, const Suspect& suspect, bool sure);
-  /// If the device's float is no number, or is wrong by half or more, at each of a few mild points.
+  /// If the device's result is a wrong integer, no number, or wrong by half or more, at each of a
+  /// few mild points.
   std::optional<Witness> ruinOf(const Suspect& suspect);
   /// "With X[3] = 2 and Y[0] = -1", or the kind of values if there are many `inputs`, or
   /// they may not be `all` that matter.

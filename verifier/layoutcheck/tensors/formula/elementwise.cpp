@@ -154,4 +154,10 @@ Expression astype(const Expression& x, Scalar type) {
   return makeNode(node::Cast{type}, {x}, x.shape(), Kind::Integer);
 }
 
+Expression fromBits(const Expression& x, Scalar type) {
+  if (x.kind() == Kind::Real) throw Error("from_bits takes integers, not floats");
+  if (!isFloat(type)) return astype(x & (type == Scalar::U1 ? 1 : -1), type);
+  return makeNode(node::Cast{type}, {x}, x.shape(), Kind::Real);
+}
+
 }  // namespace layoutcheck::tensors

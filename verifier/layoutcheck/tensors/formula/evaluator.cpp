@@ -202,9 +202,13 @@ class Evaluator::State {
   }
 
   Concrete compute(const node::Cast& cast, const Formula& formula, std::int64_t index) {
-    const Concrete value = operand(formula, 0, index);
+    const Concrete value = at(formula.operand(), index);
     const double* real = std::get_if<double>(&value);
     if (real && !std::isfinite(*real)) return kNoValue;
+    if (isFloat(cast.type)) {
+      const auto bits = wrapped(std::get<Whole>(value), Scalar::U64).convert_to<std::uint64_t>();
+      return program::numberOf(cast.type, bits);
+    }
     return wrapped(real ? Whole(std::trunc(*real)) : std::get<Whole>(value), cast.type);
   }
 

@@ -173,7 +173,8 @@ Expression Call::typed(const Expression& x) const {
 }
 
 const std::vector<std::string>& addedNames() {
-  static const std::vector<std::string> names{"erf", "expand24", "rsqrt", "sigmoid", "softmax"};
+  static const std::vector<std::string> names{"erf",   "expand24", "from_bits",
+                                              "rsqrt", "sigmoid",  "softmax"};
   return names;
 }
 

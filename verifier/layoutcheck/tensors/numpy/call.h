@@ -51,6 +51,7 @@ std::span<const Entry> arrayArithmetic();
 
 /// "float32", and the others that make a number of their type when they are called.
 std::span<const std::string_view> typeNames();
+Scalar scalarNamed(std::string_view name);
 /// As NumPy does for an array of its own, it rounds what no tensor enters.
 Expression converted(const Expression& x, std::string_view type);
 Sequence tupleOf(const Shape& integers);

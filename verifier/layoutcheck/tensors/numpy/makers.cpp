@@ -52,6 +52,10 @@ constexpr Entry kMakers[] = {
     {"copy", "a", [](const Call& call) -> Object { return call.array("a"); }},
     {"astype", "x dtype",
      [](const Call& call) -> Object { return converted(call.array("x"), call.text("dtype")); }},
+    {"from_bits", "x dtype",
+     [](const Call& call) -> Object {
+       return fromBits(call.array("x"), scalarNamed(call.text("dtype")));
+     }},
     {"zeros", "shape dtype?", uniformArray},
     {"ones", "shape dtype?", uniformArray},
     {"full", "shape fill_value dtype?", uniformArray},

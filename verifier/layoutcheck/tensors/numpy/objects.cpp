@@ -19,14 +19,6 @@ bool reachesMemory(const Formula& formula, std::unordered_set<const Formula*>& s
          });
 }
 
-Scalar scalarNamed(std::string_view name) {
-  if (name == "bool" || name == "bool_") return Scalar::U1;
-  if (name == "int") return Scalar::S64;
-  if (name == "float") return Scalar::F64;
-  if (const std::optional<Scalar> type = program::findScalar(name)) return *type;
-  throw Error(fmt::format("there is no element type '{}'", name));
-}
-
 Expression arrayOfItems(const std::vector<Object>& items) {
   if (items.empty()) return Expression::reals({0}, {});
   if (!items[0].as<Sequence>() && asArray(items[0]).rank() == 0) {
@@ -104,6 +96,14 @@ std::span<const std::string_view> typeNames() {
                                                 "int8",   "int16",  "int32",   "int64",   "uint8",
                                                 "uint16", "uint32", "uint64"};
   return kNames;
+}
+
+Scalar scalarNamed(std::string_view name) {
+  if (name == "bool" || name == "bool_") return Scalar::U1;
+  if (name == "int") return Scalar::S64;
+  if (name == "float") return Scalar::F64;
+  if (const std::optional<Scalar> type = program::findScalar(name)) return *type;
+  throw Error(fmt::format("there is no element type '{}'", name));
 }
 
 Expression converted(const Expression& x, std::string_view typeName) {

@@ -120,6 +120,13 @@ Term FormulaTerms::derive(const Formula& formula, std::int64_t index) {
     return algebra_.dot(left, row(1, product->rightRow(index)));
   }
   if (const auto* cast = formula.as<node::Cast>()) {
+    if (program::isFloat(cast->type)) {
+      const Term bits = algebra_.lowBits(at(formula.operand(), index), program::bitsOf(cast->type));
+      if (cast->type != Scalar::UE4M3) return algebra_.floatOf(bits, cast->type);
+      const Term scale = algebra_.floatOf(bits, Scalar::E4M3);
+      algebra_.require({Condition::Unsigned, scale});
+      return scale;
+    }
     return algebra_.wrap(unary(Function::Trunc, at(formula.operand(), index)),
                          program::bitsOf(cast->type), program::isSigned(cast->type));
   }
@@ -161,13 +168,11 @@ Term FormulaTerms::raise(Term base, Term exponent) {
     return algebra_.opaque(FormKind::Opaque, "power", 0, std::array{base, exponent});
   }
   // The logarithm is only a way to spell it: 0 has a positive power.
-  const Term logarithm =
-      algebra_.conditions.apart([&] { return unary(Function::Log2, base); }).value;
   const bool takesZero = exponent.isConstant() && numbers.sign(exponent.scale) > 0;
-  algebra_.require({takesZero ? Condition::NotNegative : Condition::Positive, base});
-  return algebra_.conditions
-      .apart([&] { return unary(Function::Exp2, algebra_.multiply(logarithm, exponent)); })
-      .value;
+  return algebra_.choose(takesZero ? algebra_.isZero(base) : Term{}, [&](bool zero) {
+    return zero ? Term{}
+                : unary(Function::Exp2, algebra_.multiply(unary(Function::Log2, base), exponent));
+  });
 }
 
 Term FormulaTerms::binary(Function function, Term a, Term b) {

@@ -300,7 +300,7 @@ Term ValueTerms::reinterpret(Term term, Scalar from, Scalar to, bool exact) {
   if (from == Scalar::UE4M3) from = Scalar::E4M3;
   if (isFloat(from)) {
     if (from == to || (isSingle(from) && isSingle(to))) return term;
-    term = algebra_.function(FormKind::BitsOf, term, static_cast<std::uint32_t>(from));
+    term = algebra_.bitsOf(term, from);
   }
   if (isFloat(to)) return algebra_.floatOf(algebra_.lowBits(term, bitsOf(to)), to);
   return exact ? algebra_.wrap(term, bitsOf(to), program::isSigned(to)) : term;

@@ -4,6 +4,7 @@
 #include <layoutcheck/tensors/terms/value_terms.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace layoutcheck::tensors {
 
@@ -25,14 +26,21 @@ bool makesScale(const Node& node) {
          (node.type() == Scalar::E8M0 || node.type() == Scalar::UE4M3);
 }
 
+/// Whether it gives a number for NaN.
+bool hidesNan(const Operation& operation) {
+  const bool extreme = operation.opcode == Opcode::Minimum || operation.opcode == Opcode::Maximum;
+  return isFloat(operation.source) &&
+         (!isFloat(operation.type) || operation.saturate || (extreme && !operation.nanWins));
+}
+
 /// Whether it only adds and multiplies, before any clamp.
 bool addsOrMultiplies(const Node& node) {
   if (node.kind() != NodeKind::Arithmetic) return node.kind() == NodeKind::Dot;
   switch (node.opcode()) {
     case Opcode::Add:
     case Opcode::Subtract:
+    case Opcode::MultiplyAdd: return !rounderOf(node);
     case Opcode::Multiply:
-    case Opcode::MultiplyAdd:
     case Opcode::Negate: return true;
     case Opcode::Convert:
       return isFloat(node.type()) && isFloat(node.operation().source) && !makesScale(node);
@@ -58,6 +66,7 @@ void ValueTerms::clear() {
   chains_.clear();
   chainItems_.clear();
   stretches_.clear();
+  if (!sources_.empty()) sources_ = {};
 }
 
 Term ValueTerms::of(ElementWords element, Scalar type) {
@@ -141,9 +150,33 @@ Term ValueTerms::derive(Code code, Scalar type) {
   if (isSelect(node)) {
     if (const auto call = type == Scalar::F32 ? library_.callAt(wholeWord(code)) : std::nullopt)
       return realFunction(algebra_, call->function, read(call->argument, type), &literals_);
-    return algebra_.choose(read(c, Scalar::U1),
-                           [&](bool first) { return read(node.operands[first ? 0 : 1], type); });
+    return selection(node, type);
   }
+  return hidesNan(node.operation()) ? algebra_.conditions.hidden([&] { return result(node); })
+                                    : result(node);
+}
+
+Term ValueTerms::selection(const Node& node, Scalar type) {
+  ConditionLog& conditions = algebra_.conditions;
+  const auto side = [&](bool first) { return read(node.operands[first ? 0 : 1], type); };
+  const Conditional<Term> test =
+      conditions.apart([&] { return read(node.operands[2], Scalar::U1); });
+  const Term condition = conditions.use(test);
+  // Such a test is for NaN or infinity, and the other side takes their place.
+  if (condition.isConstant() && test.needs != 0)
+    return conditions.hidden([&] { return side(!condition.isZero()); });
+  for (const bool first : {true, false}) {
+    const Value value = node.operands[first ? 0 : 1];
+    if (condition.isConstant() || !algebra_.isBounded(condition) || !isNumber(value) ||
+        !std::isnan(program::numberOf(type, value)))
+      continue;
+    algebra_.require({Condition::Nonzero, first ? algebra_.logicalNot(condition) : condition});
+    return side(!first);
+  }
+  return algebra_.choose(condition, side);
+}
+
+Term ValueTerms::result(const Node& node) {
   const Operation operation = node.operation();
   if (operation.opcode == Opcode::CopySign && type == Scalar::F32)
     if (const auto call = library_.signedCallAt(wholeWord(code)))
@@ -175,6 +208,7 @@ Term ValueTerms::arithmetic(const Node& node) {
   const Operation operation = node.operation();
   const bool clamps = operation.saturate || operation.relu;
   if (addsOrMultiplies(node) && (isFloat(node.type()) || !clamps)) return sumAt(node);
+  if (rounderOf(node)) return roundedByAdding(node);
   if (node.opcode() == Opcode::Minimum || node.opcode() == Opcode::Maximum) return extreme(node);
   if (node.opcode() == Opcode::Compare) return compare(node);
   if (node.opcode() == Opcode::Exp2) return exp2At(node.operands[0], operation.source);

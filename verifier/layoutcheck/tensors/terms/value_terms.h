@@ -15,10 +15,14 @@
 #include <deque>
 #include <optional>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
 namespace layoutcheck::tensors {
+
+/// Of an addition of f32s: which operand is a constant from 2^23 up, so that the sum is whole.
+std::optional<int> rounderOf(const Node& node);
 
 class ValueTerms {
  public:
@@ -63,6 +67,9 @@ class ValueTerms {
   Term termOf(Code code, Scalar type);
   Term derive(Code code, Scalar type);
   Term libraryCall(std::uint8_t function, Value a, Value b);
+  Term selection(const Node& node, Scalar type);
+  /// `arithmetic`, and then its clamps.
+  Term result(const Node& node);
   Term arithmetic(const Node& node);
   Term integerArithmetic(const Operation& operation, const Node& node);
 
@@ -86,6 +93,11 @@ class ValueTerms {
   bool isExact(Value value, Scalar type, int& steps);
   bool staysOnItsSide(Value value, Scalar type);
   Term rounded(Value value, Scalar type, program::Rounding rounding);
+  Term whole(Term x, program::Rounding rounding);
+  Term roundedByAdding(const Node& node);
+  /// The Values that this one is a choice among, with no rounding. Sorted.
+  const std::vector<Value>& sourcesOf(Value value);
+  bool mayBreakTie(const Node& comparison, int side, Term own, Term other);
   Term threshold(const Node& comparison, int side, Term other);
   Term compare(const Node& node);
   Term unlessRoundedAway(Code code, Term exact);
@@ -174,6 +186,7 @@ class ValueTerms {
   Memo<Conditional<TypedRow>> lists_, chains_;
   std::vector<Stretch> stretches_;  ///< by list
   SequenceTable<Item> chainItems_;
+  std::unordered_map<Value, std::vector<Value>> sources_;
   std::deque<Sum> sums_;  ///< one for each depth
   int depth_ = 0;
 };
