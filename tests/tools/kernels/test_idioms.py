@@ -47,13 +47,14 @@ def test_two_stores_race_only_if_their_values_can_differ(
     assert verdict(body, grid=grid, block=block)["verdict"] == expected
 
 
-def test_tritons_argmax_is_not_refuted(check, cases):
-    (result,) = check(f"""
+def test_tritons_argmax(check, cases):
+    results = check(f"""
         X, Y = tensor("f32", (4, 64)), output("i32", 4)
         run = launch("{cases}/idioms/argmax.ptx", (X, Y, None, None), grid=1, shared=16)
         assert computes(run, Y, X.argmax(1))
+        assert computes(run, Y, 63 - X[:, ::-1].argmax(1))
     """)
-    assert result["verdict"] in ("proved", "unknown")
+    assert [result["verdict"] for result in results] == ["proved", "refuted"]
 
 
 @pytest.mark.parametrize("lane, fault", [(0, None), (1, "race"), (31, "race")])

@@ -328,6 +328,8 @@ Facts Algebra::factsOfFunction(Form form) const {
       return within(isAbsolute ? std::max(facts.low, 0.0) : facts.low, facts.high, facts.integer,
                     somePositive);
     }
+    case FormKind::PlaceOfMaximum: return within(0, numbers.toDouble(operands.back().scale), true);
+    case FormKind::Parity:
     case FormKind::IsPositive:
     case FormKind::IsZero: return within(0, 1, true);
     case FormKind::Select:

@@ -45,6 +45,10 @@ enum class FormKind : std::uint8_t {
   IsPositive,  ///< 0 or 1
   IsZero,      ///< 0 or 1
   Select,      ///< of a condition, which is 0 or 1, and two sides
+  /// Of n values and then their n places, which rise from 0: the first place that holds the
+  /// maximum.
+  PlaceOfMaximum,
+  Parity,  ///< the XOR of bits
   Floor,
   LowBits,  ///< modulo 2^parameter
   Sparse,   ///< place `parameter` of a 2:4 group, of two values and four bits of metadata
@@ -227,6 +231,14 @@ class Algebra {
     const Term a = guarded(true);
     return select(condition, a, guarded(false));
   }
+  struct Contender {
+    Term value;
+    std::int64_t place = 0;
+  };
+  /// The least place of those whose value is the greatest.
+  Term placeOfMaximum(std::vector<Contender> contenders);
+  /// The reverse, if `place` is known to be that of the maximum `peak`.
+  std::optional<std::vector<Contender>> contendersFor(Term place, Term peak);
   Term sparse(Term first, Term second, Term metadata, int place);
 
   // Integers, in two's complement of no bound.
@@ -253,6 +265,7 @@ class Algebra {
   Term field(Term x, int at, int bits) { return lowBits(shiftRight(x, at), bits); }
   /// The low bits, read as signed or unsigned.
   Term wrap(Term x, int bits, bool isSigned);
+  Term parity(std::span<const Term> bits);
   /// Of three bits: bit 4 a + 2 b + c of `table`.
   Term logic(std::uint8_t table, Term a, Term b, Term c);
   /// Each bit is bit 2 a + b of `table`, which gives 0 for two zeros and is symmetric.

@@ -2,6 +2,7 @@
 #include <layoutcheck/tensors/algebra/algebra.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace layoutcheck::tensors {
@@ -151,7 +152,68 @@ Term Algebra::wrap(Term x, int bits, bool isSigned) {
   return fits(x) ? x : subtract(lowBits(x, bits - 1), shiftLeft(field(x, bits - 1, 1), bits - 1));
 }
 
+Term Algebra::parity(std::span<const Term> bits) {
+  std::vector<Term> all;
+  bool inverted = false;
+  for (Term bit : bits) {
+    if (!isBounded(bit)) return kNoNumberTerm;
+    if (bit.isConstant()) {
+      inverted = inverted == bit.isZero();
+      continue;
+    }
+    if (kindOf(bit.form) == FormKind::Sum) {
+      const Term opposite = logicalNot(bit);
+      if (kindOf(opposite.form) != FormKind::Sum || opposite.form < bit.form) {
+        bit = opposite;
+        inverted = !inverted;
+      }
+    }
+    const std::span<const Term> parts =
+        kindOf(bit.form) == FormKind::Parity ? forms_[bit.form] : std::span<const Term>(&bit, 1);
+    all.insert(all.end(), parts.begin(), parts.end());
+  }
+  std::ranges::sort(all, {}, [](Term term) { return keyOf(term.form, term.scale); });
+  std::vector<Term> odd;
+  for (const Term& bit : all) {
+    if (!odd.empty() && odd.back() == bit) {
+      odd.pop_back();
+    } else {
+      odd.push_back(bit);
+    }
+  }
+  const Term result = odd.empty()       ? Term{}
+                      : odd.size() == 1 ? odd[0]
+                                        : function(FormKind::Parity, odd);
+  return inverted ? logicalNot(result) : result;
+}
+
+// XOR, AND and OR get spellings in which the order of a long chain of them does not show.
 Term Algebra::logic(std::uint8_t table, Term a, Term b, Term c) {
+  Terms bits;
+  std::array<int, 8> rows{};  // Row k of the table, if bit i of k is the value of bits[i].
+  for (const auto& [bit, weight] : {std::pair(a, 4), std::pair(b, 2), std::pair(c, 1)}) {
+    for (std::size_t k = 0; k < rows.size(); ++k)
+      if (bit.isConstant() ? !bit.isZero() : (k >> bits.size() & 1) != 0) rows[k] += weight;
+    if (!bit.isConstant()) bits.push_back(bit);
+  }
+  const unsigned count = 1U << bits.size();
+  unsigned truths = 0, odds = 0;
+  for (unsigned k = 0; k < count; ++k) {
+    truths |= (table >> rows[k] & 1U) << k;
+    odds |= (std::popcount(k) & 1U) << k;
+  }
+  const unsigned falsehoods = ~truths & ((1U << count) - 1);
+  if (truths == odds || falsehoods == odds) {
+    const Term odd = parity({bits.data(), bits.size()});
+    return truths == odds ? odd : logicalNot(odd);
+  }
+  if (std::has_single_bit(truths) || std::has_single_bit(falsehoods)) {
+    const int row = std::countr_zero(std::has_single_bit(truths) ? truths : falsehoods);
+    Term all = kOneTerm;
+    for (std::size_t i = 0; i < bits.size(); ++i)
+      all = multiply(all, (row >> i & 1) != 0 ? bits[i] : logicalNot(bits[i]));
+    return std::has_single_bit(truths) ? all : logicalNot(all);
+  }
   const auto entry = [&](int k) { return (table >> k & 1) != 0 ? kOneTerm : Term{}; };
   const auto byC = [&](int k) { return select(c, entry(k + 1), entry(k)); };
   const auto byB = [&](int k) { return select(b, byC(k + 2), byC(k)); };

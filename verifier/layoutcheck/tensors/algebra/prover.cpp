@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::int64_t kMostExpansionSteps = 1 << 22;
 constexpr int kMostDenominators = 64;
+constexpr std::size_t kMostExpandedParity = 4;
 constexpr std::size_t kMostNestedExpansions = 32;
 
 std::uint64_t keyOfTerm(Term term) { return keyOf(term.scale, term.form); }
@@ -55,12 +56,30 @@ Term Prover::rebuilt(Term term) {
   return algebra_.scaled(*forms_.find(term.form), term.scale);
 }
 
+/// As a formula spells argmax.
+Term Prover::leastPlaceAtMaximum(std::span<const Term> operands) {
+  const std::span<const Term> values = operands.first(operands.size() / 2);
+  const Term peak = algebra_.maximum(values), beyond = algebra_.add(operands.back(), kOneTerm);
+  std::vector<Term> negated;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    negated.push_back(algebra_.negate(
+        algebra_.select(algebra_.equal(values[i], peak), operands[values.size() + i], beyond)));
+  return algebra_.negate(algebra_.maximum(negated));
+}
+
 // Fields of bits are all said by floors, which are independent of each other. This is done before
 // the operands are rebuilt, while their ranges are still tight. A dot product is split by its
 // scales, which one side may apply before the sum and the other after.
 std::optional<Term> Prover::definitionOf(Form form) {
   const FormKind kind = algebra_.kindOf(form);
   if (kind == FormKind::Dot) return algebra_.splitByScales(form);
+  if (kind == FormKind::PlaceOfMaximum) return leastPlaceAtMaximum(algebra_.operandsOf(form));
+  if (kind == FormKind::Parity && algebra_.operandsOf(form).size() <= kMostExpandedParity) {
+    Term sign = kOneTerm;
+    for (const Term& bit : algebra_.operandsOf(form))
+      sign = algebra_.multiply(sign, algebra_.logicalNot(algebra_.shiftLeft(bit, 1)));
+    return algebra_.shiftLeft(algebra_.logicalNot(sign), -1);
+  }
   if (kind != FormKind::LowBits && kind != FormKind::IsPositive) return std::nullopt;
   const Term x = algebra_.operandsOf(form)[0];
   if (kind == FormKind::LowBits) {
@@ -211,6 +230,7 @@ Term Prover::rebuildFunction(Form form) {
     case FormKind::IsPositive: return isPositive(x);
     case FormKind::IsZero: return algebra_.isZero(x);
     case FormKind::Floor: return algebra_.floor(x);
+    case FormKind::Parity: return algebra_.parity(all);
     case FormKind::Select: {
       // A choice that guards a division is no product: 0 times 1 / 0 is not 0.
       const Facts a = algebra_.factsOf(algebra_.operandsOf(form)[1]);

@@ -57,6 +57,7 @@ class Prover {
     std::int64_t steps = 0;
   };
 
+  Term leastPlaceAtMaximum(std::span<const Term> operands);
   std::optional<Term> definitionOf(Form form);
   Term rebuildAll(Term term);
   Term rebuildForm(Form form);

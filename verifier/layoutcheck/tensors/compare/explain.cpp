@@ -146,6 +146,9 @@ class Printer {
       case FormKind::Rint: return call("rint", operands, depth);
       case FormKind::Maximum: return extreme(naturally(algebra_, form), depth);
       case FormKind::Select: return call("where", operands, depth);
+      case FormKind::PlaceOfMaximum:
+        return call("argmax", operands.first(operands.size() / 2), depth);
+      case FormKind::Parity: return call("xor", operands, depth);
       case FormKind::Floor: return call("floor", operands, depth);
       case FormKind::Sparse: return call("expand24", operands, depth);
       case FormKind::BitsOf: return call("bits", operands, depth);

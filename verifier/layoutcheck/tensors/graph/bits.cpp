@@ -86,6 +86,38 @@ Code logicOfHalves(Graph& graph, std::uint8_t table, const std::array<Code, 3>& 
   return graph.codeOf(result);
 }
 
+/// y, if `mixed` was made as x ^ y.
+std::optional<Code> unmixedHalf(const Graph& graph, Code x, Code mixed) {
+  if (isConstant(x) && isConstant(mixed)) return kConstantCodes | (x ^ mixed);
+  const Mix mix = graph.mixOf(mixed);
+  if (mix.ones != 0 || mix.pieces().size() != 1) return std::nullopt;
+  const Piece& piece = mix.pieces()[0];
+  if (piece.shift != 0 || piece.flags != 0 || !isNode(piece.source)) return std::nullopt;
+  const Node& node = graph.node(piece.source);
+  if (node.label != labelOf(NodeKind::Logic, Scalar::U16, kXorTable)) return std::nullopt;
+  const int own = node.operands[0] == pack(x) ? 0 : 1;
+  if (node.operands[own] != pack(x) || graph.mixOf(x).dataMask() != piece.mask) return std::nullopt;
+  return lowCode(node.operands[1 - own]);
+}
+
+/// x ^ mixed, if x cancels. Triton's sort swaps by x ^ (x ^ y), or by x ^ (swap ? x ^ y : 0).
+std::optional<Value> unmixed(Store& store, Value x, Value mixed) {
+  const Node* node = store.graph().wholeNode(mixed);
+  if (node != nullptr && node->kind() == NodeKind::Arithmetic && node->opcode() == Opcode::Select &&
+      program::bitsOf(node->type()) <= 32) {
+    const auto [a, b, predicate] = node->operands;
+    const bool fits = store.extract(x, 0, program::bitsOf(node->type())) == x;
+    const auto y = (a == 0 || b == 0) && fits ? unmixed(store, x, a | b) : std::nullopt;
+    if (!y) return std::nullopt;
+    return store.apply(node->operation(), a == 0 ? x : *y, a == 0 ? *y : x, predicate);
+  }
+  if (isAccumulator(mixed)) return std::nullopt;
+  const std::optional<Code> low = unmixedHalf(store.graph(), store.half(x, 0), lowCode(mixed));
+  const auto high =
+      low ? unmixedHalf(store.graph(), store.half(x, 1), highCode(mixed)) : std::nullopt;
+  return high ? std::optional(pack(*low, *high)) : std::nullopt;
+}
+
 }  // namespace
 
 Value Graph::makeLogic(std::uint8_t table, std::array<Value, 3> operands) {
@@ -157,6 +189,10 @@ std::vector<Value> Store::withoutPadding(std::span<const Value> words, int at, i
 }
 
 Value Store::logic(std::uint8_t table, Value a, Value b, Value c) {
+  if (table == kXorTable && !isNumber(a) && !isNumber(b)) {
+    if (const std::optional<Value> other = unmixed(*this, a, b)) return *other;
+    if (const std::optional<Value> other = unmixed(*this, b, a)) return *other;
+  }
   std::array<Code, 2> result{};
   for (int i = 0; i < 2; ++i) {
     const std::array<Code, 3> codes{half(a, i), half(b, i), half(c, i)};

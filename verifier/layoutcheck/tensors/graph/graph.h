@@ -90,6 +90,7 @@ constexpr bool isWholeWord(Value value) {
   return low >= kNodeCodes && low % 2 == 0 && value >> 32 == Value{low} + 1;
 }
 constexpr Value wholeWord(Code low) { return Value{low + 1} << 32 | low; }
+inline constexpr std::uint8_t kAndTable = 0xc0, kOrTable = 0xfc, kXorTable = 0x3c;
 /// Bit i is bit 4 a_i + 2 b_i + c_i of `table`.
 constexpr std::uint64_t logicOf(std::uint8_t table, std::uint64_t a, std::uint64_t b,
                                 std::uint64_t c) {

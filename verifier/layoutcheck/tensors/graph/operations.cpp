@@ -14,7 +14,6 @@ using program::Rounding;
 
 namespace {
 
-constexpr std::uint8_t kAndTable = 0xc0, kOrTable = 0xfc, kXorTable = 0x3c;
 constexpr std::uint32_t kPlainMultiplyAdd =
     labelOf({.opcode = Opcode::MultiplyAdd, .type = Scalar::F32, .source = Scalar::F32});
 
@@ -142,6 +141,10 @@ std::optional<Value> movedBits(Store& store, const Operation& operation, Value a
           (possibleOnes(store, a) & possibleOnes(store, b)) != 0)
         return std::nullopt;
       return store.logic(kOrTable, a, b, 0);
+    case Opcode::Multiply:
+      if (a == 1 || b == 1) return a == 1 ? b : a;
+      if ((a != 0 && b != 0) || store.taintOf(a | b) != 0) return std::nullopt;
+      return 0;
     case Opcode::ShiftLeft:
       if (!isNumber(b)) return std::nullopt;
       return b >= Value(width) ? 0 : store.insert(0, a, int(b), width - int(b));

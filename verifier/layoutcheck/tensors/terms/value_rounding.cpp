@@ -225,9 +225,8 @@ bool ValueTerms::mayBreakTie(const Node& comparison, int side, Term own, Term ot
          !(isExact(ours, type, steps) && isExact(theirs, type, steps));
 }
 
-Term ValueTerms::compare(const Node& node) {
-  const Operation operation = node.operation();
-  const Scalar type = operation.source;
+std::tuple<Term, Term, bool> ValueTerms::compared(const Node& node) {
+  const Scalar type = node.operation().source;
   const Term b = threshold(node, 1, read(node.operands[0], type)), a = threshold(node, 0, b);
   const auto isWhole = [&](Term x) { return algebra_.factsOf(x.form).integer; };
   const auto isSafe = [&](int side, Term x, Term other) {
@@ -235,8 +234,15 @@ Term ValueTerms::compare(const Node& node) {
     return x.isConstant() || (other.isZero() && algebra_.kindOf(x.form) != FormKind::Sum) ||
            isExact(node.operands[side], type, steps);
   };
-  if (isFloat(type) && ((isWhole(a) && isWhole(b) && !(isSafe(0, a, b) && isSafe(1, b, a))) ||
-                        mayBreakTie(node, 0, a, b) || mayBreakTie(node, 1, b, a)))
+  return {a, b,
+          isFloat(type) && ((isWhole(a) && isWhole(b) && !(isSafe(0, a, b) && isSafe(1, b, a))) ||
+                            mayBreakTie(node, 0, a, b) || mayBreakTie(node, 1, b, a))};
+}
+
+Term ValueTerms::compare(const Node& node) {
+  const Operation operation = node.operation();
+  const auto [a, b, byRounding] = compared(node);
+  if (byRounding)
     return algebra_.isPositive(algebra_.opaque(FormKind::Opaque, "compared_after_rounding",
                                                operation.outcomes, std::array{a, b}));
   using namespace program;

@@ -173,7 +173,16 @@ Term ValueTerms::selection(const Node& node, Scalar type) {
     algebra_.require({Condition::Nonzero, first ? algebra_.logicalNot(condition) : condition});
     return side(!first);
   }
-  return algebra_.choose(condition, side);
+  std::array<Term, 2> sides;
+  const Term chosen =
+      algebra_.choose(condition, [&](bool first) { return sides[first ? 0 : 1] = side(first); });
+  const bool mayBeWinner = !condition.isConstant() && algebra_.isBounded(chosen) &&
+                           sides[0] != sides[1] &&
+                           algebra_.kindOf(chosen.form) != FormKind::Maximum;
+  if (!mayBeWinner) return chosen;
+  return conditions
+      .apart([&] { return winnerOf(node.operands[2], sides[0], sides[1]).value_or(chosen); })
+      .value;
 }
 
 Term ValueTerms::result(const Node& node) {

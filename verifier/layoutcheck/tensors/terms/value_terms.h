@@ -99,8 +99,15 @@ class ValueTerms {
   const std::vector<Value>& sourcesOf(Value value);
   bool mayBreakTie(const Node& comparison, int side, Term own, Term other);
   Term threshold(const Node& comparison, int side, Term other);
+  /// The operands of a comparison, and whether rounding may decide it.
+  std::tuple<Term, Term, bool> compared(const Node& node);
   Term compare(const Node& node);
   Term unlessRoundedAway(Code code, Term exact);
+
+  // Argmax, in value_places.cpp.
+
+  /// `test ? first : second`, if that is a maximum or a minimum, or the place of one.
+  std::optional<Term> winnerOf(Value test, Term first, Term second);
 
   // Dot products, in value_rows.cpp.
 
