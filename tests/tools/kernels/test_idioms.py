@@ -32,10 +32,8 @@ def verdict(check, tmp_path):
 
 
 @pytest.mark.parametrize("index, grid, block", [("%tid.x", 1, 2), ("%ctaid.x", 2, 1)])
-@pytest.mark.parametrize("comparison, expected", [("lt", "unknown"), ("gt", "refuted")])
-def test_two_stores_race_only_if_their_values_can_differ(
-    verdict, index, grid, block, comparison, expected
-):
+@pytest.mark.parametrize("comparison", ["lt", "gt"])
+def test_two_stores_race_only_if_their_values_can_differ(verdict, index, grid, block, comparison):
     """One thread stores the maximum. The other selects it, or else the minimum."""
     body = f"""
         ld.global.v2.f32 {{%r0, %r1}}, [%x];
@@ -44,6 +42,7 @@ def test_two_stores_race_only_if_their_values_can_differ(
         setp.eq.u32 %q, {index}, 0;
         @%q max.f32 %r2, %r0, %r1;
         st.global.f32 [%y], %r2;"""
+    expected = "refuted" if comparison == "gt" else "proved" if grid == 1 else "unknown"
     assert verdict(body, grid=grid, block=block)["verdict"] == expected
 
 

@@ -117,6 +117,15 @@ TEST_CASE("bytes are read as packed floats and as scales") {
         std::vector<double>{2, 3, 4, 6, 0, -0.5, -1, -1.5});
 }
 
+TEST_CASE("a clamp to the range of the output is not refuted") {
+  Workbench bench;
+  const Tensor x = bench.input("X", Scalar::F32, {1});
+  const Value clamped = bench.single(Opcode::Minimum, bench.load(x, 0), Workbench::real(448));
+  CHECK(
+      bench.judge(Scalar::E4M3, {bench.convert(Scalar::E4M3, Scalar::F32, clamped)}, x.all).kind ==
+      Finding::Undecided);
+}
+
 TEST_CASE("flipping the sign bit does not negate a float that has no -0") {
   for (const Scalar type : {Scalar::E4M3, Scalar::E4M3Fnuz, Scalar::E5M2Fnuz}) {
     Workbench bench;

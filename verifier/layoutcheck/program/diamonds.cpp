@@ -1,7 +1,9 @@
 #include <layoutcheck/program/diamonds.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 namespace layoutcheck::program {
 
@@ -70,6 +72,46 @@ std::optional<Diamond> diamondAt(const Body& body, std::uint32_t jump) {
       waiting.push_back(pc + 1);
   }
   return Diamond{*join, {written.begin(), written.end()}};
+}
+
+std::optional<Diamond> angleReductionAt(const Body& body, std::uint32_t start,
+                                        std::uint32_t other) {
+  const auto isTable = [](const Variable& each) { return each.name == "__cudart_i2opi_f"; };
+  if (std::ranges::none_of(body.variables, isTable)) return std::nullopt;
+  std::vector<std::uint32_t> otherWay{other};
+  while (otherWay.size() < kMostDiamondInstructions) {
+    const Instruction& last = body.instructions[otherWay.back()];
+    const bool jumps = last.action == Action::Jump && last.guard == kNoRegister;
+    if (!jumps && !isPure(last.action)) break;
+    otherWay.push_back(jumps ? static_cast<std::uint32_t>(last.immediate) : otherWay.back() + 1);
+  }
+
+  std::set<std::uint32_t> seen, joins;
+  std::set<Register> written;
+  bool readsTable = false;
+  for (std::vector<std::uint32_t> waiting = {start}; !waiting.empty();) {
+    const std::uint32_t pc = waiting.back();
+    waiting.pop_back();
+    if (std::ranges::count(otherWay, pc) != 0) joins.insert(pc);
+    if (joins.contains(pc) || !seen.insert(pc).second) continue;
+    const Instruction& instruction = body.instructions[pc];
+    const Action action = instruction.action;
+    const bool local =
+        instruction.space == Space::Local && (action == Action::Load || action == Action::Store);
+    const bool ofTable =
+        action == Action::Load && instruction.nonCoherent && !std::exchange(readsTable, true);
+    if (!(isPure(action) || action == Action::Jump || local || ofTable) ||
+        seen.size() > kMostDiamondInstructions)
+      return std::nullopt;
+    for (const Register output : body.outputs(instruction)) written.insert(output);
+    if (action == Action::Jump) waiting.push_back(instruction.immediate);
+    if (action != Action::Jump || instruction.guard != kNoRegister) waiting.push_back(pc + 1);
+  }
+  if (!readsTable || joins.size() != 1) return std::nullopt;
+  for (auto pc = otherWay.begin(); *pc != *joins.begin(); ++pc)
+    for (const Register output : body.outputs(body.instructions[*pc])) written.insert(output);
+  std::erase_if(written, [&](Register each) { return body.isTemporary[each]; });
+  return Diamond{*joins.begin(), {written.begin(), written.end()}};
 }
 
 }  // namespace layoutcheck::program

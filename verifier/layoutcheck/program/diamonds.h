@@ -20,4 +20,8 @@ struct Diamond {
 /// Of a guarded Jump. Both ways are free of loops.
 std::optional<Diamond> diamondAt(const Body& body, std::uint32_t jump);
 
+/// CUDA's sinf and cosf reduce a huge angle in a loop over a table and a local array. This is that
+/// code, if it starts at `start` and joins the few pure instructions from `other`.
+std::optional<Diamond> angleReductionAt(const Body& body, std::uint32_t start, std::uint32_t other);
+
 }  // namespace layoutcheck::program

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <layoutcheck/tensors/expression.h>
+#include <layoutcheck/tensors/store.h>
 
 #include <cstdint>
 #include <optional>
@@ -22,5 +23,14 @@ struct LibraryFunction {
 /// `Store::call` takes a place in this list.
 std::span<const LibraryFunction> libraryFunctions();
 std::optional<std::uint8_t> findLibraryFunction(std::string_view name);
+
+/// The test by which CUDA's sinf and cosf tell whether an angle needs their long reduction.
+struct AngleTest {
+  Value angle = 0;
+  bool holdsIfSmall = true;
+};
+std::optional<AngleTest> angleTestOf(const Store& store, Value predicate);
+/// One of the results of that reduction, about which nothing is known.
+Value reducedAngle(Store& store, Value angle, std::uint32_t which);
 
 }  // namespace layoutcheck::tensors

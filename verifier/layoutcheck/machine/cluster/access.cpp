@@ -231,12 +231,13 @@ void Access::write(int lane, std::uint64_t address, int bytes, const Value* word
       const int word = at / 4 - first;
       const bool same = std::equal(target + word, target + word + cellWords, words + word,
                                    [&](Value a, Value b) { return sameBits(cluster_, a, b); });
-      const Mark conflict = cluster_.history.write(accessor_, cell, same);
+      Mark conflict = cluster_.history.write(accessor_, cell, same);
       if (accessor_.unfencedRead &&
           cluster_.history[History::writerOf(cell.formerWrite).event].ofAllocation)
         accessor_.unfencedRead = {};
       if (conflict && !same)
-        doubtRace(cell, {target + word, target + word + cellWords}, words + word);
+        conflict =
+            doubtRace(conflict, cell, {target + word, target + word + cellWords}, words + word);
       for (; !racingLoads_.empty(); racingLoads_.pop_back())
         cluster_.idleReads.add(cluster_.history[racingLoads_.back().event],
                                racingLoads_.back().lanes, address / kPageBytes * kPageBytes + at);
@@ -294,12 +295,19 @@ void Access::remarkOnLockstep() const {
   });
 }
 
-void Access::doubtRace(Shadow cell, std::span<const Value> old, const Value* words) {
-  for (std::size_t i = 0; i < old.size(); ++i)
-    if (!tensors::agreeOnSamples(cluster_.store, *cluster_.setting.launch.buffers, old[i],
-                                 words[i]))
-      return;
-  if (cluster_.history.write(accessor_, cell, true)) return;
+Mark Access::doubtRace(Mark conflict, Shadow& cell, std::span<const Value> old,
+                       const Value* words) {
+  const auto agreeBy = [&](const auto& agree) {
+    return std::equal(old.begin(), old.end(), words, agree);
+  };
+  if (agreeBy([&](Value a, Value b) {
+        return sameBits(cluster_, a, b) || cluster_.agreement.proves(a, b);
+      }))
+    return cluster_.history.write(accessor_, cell, true);
+  const auto onSamples = [&](Value a, Value b) {
+    return tensors::agreeOnSamples(cluster_.store, *cluster_.setting.launch.buffers, a, b);
+  };
+  if (!agreeBy(onSamples) || cluster_.history.write(accessor_, cell, true)) return conflict;
   step_.unknown(
       fmt::format("{} stores to a place that others use, in no order. That is harmless if it "
                   "stores the value that is there, which was neither proved nor refuted",

@@ -96,8 +96,9 @@ class Access {
   void visitRemote(int lane, std::uint64_t address);
   void checkCoherent(Page& page, std::uint64_t address, int bytes) const;
   void remarkOnUnfencedRead();
-  /// Gives up if a store races only because its value is not known to be the old one.
-  void doubtRace(Shadow cell, std::span<const Value> old, const Value* words);
+  /// What is left of a store's conflict if its value is the old one but for rounding. Gives up if
+  /// that would settle it, and is not known.
+  Mark doubtRace(Mark conflict, Shadow& cell, std::span<const Value> old, const Value* words);
   [[noreturn]] void reportRace(Mark earlier, std::uint64_t address);
 
   const Step& step_;

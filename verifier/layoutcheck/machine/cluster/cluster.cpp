@@ -125,6 +125,7 @@ Cluster::Cluster(const Setting& setting, tensors::Store& store)
     : setting(setting),
       body(setting.body),
       store(store),
+      agreement(store, *setting.launch.buffers),
       memory(setting, history),
       blocks(setting.blocksPerCluster),
       tensorState(std::make_unique<TensorState>()),
@@ -181,6 +182,7 @@ void Cluster::presetRegisters(Warp& warp) {
 }
 
 void Cluster::reset(std::int64_t number) {
+  agreement.clear();
   origins.clear();
   strips.clear();
   stamps.clear();

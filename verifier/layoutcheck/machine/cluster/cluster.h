@@ -17,6 +17,7 @@
 #include <layoutcheck/machine/values/origins.h>
 #include <layoutcheck/machine/values/strips.h>
 #include <layoutcheck/program/diamonds.h>
+#include <layoutcheck/tensors/agreement.h>
 
 #include <array>
 #include <cstdint>
@@ -194,6 +195,7 @@ struct Cluster {
   tensors::Store& store;
   std::function<bool()> shouldStop;
 
+  tensors::Agreement agreement;
   Origins origins;
   Strips strips;
   Stamps stamps;
@@ -218,6 +220,7 @@ struct Cluster {
   std::map<std::uint32_t, std::optional<program::Diamond>> diamonds;
   /// Where the chunks of a matrix lie in shared memory, by all that decides it.
   std::map<std::array<int, 13>, std::vector<std::uint32_t>> matrixChunks;
+  std::map<std::uint32_t, std::optional<program::Diamond>> angleReductions;  ///< by their start
   std::map<std::uint32_t, Note> remarks;
   std::set<std::pair<BufferId, std::int64_t>> madeMaps;  ///< for Results::maps
   Costs costs;

@@ -1,6 +1,7 @@
 // Guards and branches. Where one depends on data and governs only pure instructions, both ways are
 // taken, and each register becomes a selection between their results.
 #include <layoutcheck/machine/cluster/step.h>
+#include <layoutcheck/tensors/library.h>
 
 namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
@@ -121,6 +122,41 @@ void takeBothWays(const Step& step, const program::Diamond& diamond) {
   fallenThrough.selectBy(guard);
 }
 
+/// CUDA's own reduction of a huge angle is not run. The registers that it sets get opaque values,
+/// with which only a whole sinf or cosf can be proved. Returns where the lanes go on.
+std::optional<std::uint32_t> passAngleReduction(const Step& step) {
+  Cluster& cluster = step.cluster;
+  Registers& registers = step.warp.registers;
+  const Values guard = registers.values(step.instruction.guard);
+  Row<tensors::AngleTest> tests;
+  for (const int lane : LanesOf{step.lanes}) {
+    const std::optional<tensors::AngleTest> test = angleTestOf(cluster.store, guard[lane]);
+    if (test) tests[lane] = *test;
+    if (!test || test->holdsIfSmall != tests[firstLane(step.lanes)].holdsIfSmall)
+      return std::nullopt;
+  }
+  const bool holdsIfSmall = tests[firstLane(step.lanes)].holdsIfSmall;
+  std::uint32_t small = step.pc + 1, huge = step.instruction.immediate;
+  if (holdsIfSmall != step.instruction.guardNegated) std::swap(small, huge);
+  const auto [entry, isNew] = cluster.angleReductions.try_emplace(huge);
+  if (isNew) entry->second = program::angleReductionAt(cluster.body, huge, small);
+  if (!entry->second) return std::nullopt;
+
+  runUntil(step, {small, step.lanes}, entry->second->join);
+  for (const Register target : entry->second->written) {
+    Values row = registers.values(target);
+    for (const int lane : LanesOf{step.lanes}) {
+      if (cluster.store.taintOf(row[lane]) != 0) continue;
+      std::pair ways(row[lane], reducedAngle(cluster.store, tests[lane].angle, target));
+      if (!holdsIfSmall) std::swap(ways.first, ways.second);
+      row[lane] = cluster.store.apply({.opcode = program::Opcode::Select}, ways.first, ways.second,
+                                      guard[lane]);
+    }
+    registers.setValues(target, row, step.lanes);
+  }
+  return entry->second->join;
+}
+
 }  // namespace
 
 LaneMask applyGuard(const Step& step) {
@@ -149,6 +185,8 @@ std::array<Strand, 3> branch(const Step& step) {
     if (entry->second) {
       takeBothWays(undecided, *entry->second);
       merged = {entry->second->join, undecided.lanes};
+    } else if (const std::optional<std::uint32_t> join = passAngleReduction(undecided)) {
+      merged = {*join, undecided.lanes};
     } else {
       const Value guard =
           step.warp.registers.values(step.instruction.guard)[firstLane(undecided.lanes)];

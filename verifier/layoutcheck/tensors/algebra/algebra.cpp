@@ -114,6 +114,8 @@ void Algebra::clear() {
   firstUsers_.clear();
   firstUsers_.add(0);
   shiftProducts_.clear();
+  masks_.clear();
+  maskDepth_ = 0;
   orders_.clear();
   sortedRows_.clear();
   permutedRows_.clear();
@@ -260,6 +262,16 @@ Facts Algebra::factsOfSum(Form form) const {
     someNonzero = someNonzero || each.nonzero;
   }
   facts.nonzero = someNonzero && (noneNegative || nonePositive);
+  // What is added only to negative numbers does not raise the top of their range.
+  const std::span<const Term> summands = forms_[form];
+  for (std::size_t i = 0; i < 2 && summands.size() == 2; ++i) {
+    if (!isSignOf(summands[i].form, summands[1 - i].form) || !numbers.isDouble(summands[i].scale))
+      continue;
+    const Facts x = factsOf(summands[1 - i]);
+    const double step = -numbers.toDouble(summands[i].scale);
+    if (numbers.sign(summands[1 - i].scale) > 0 && step > 0) facts.high = std::max(x.high, step);
+    if (numbers.sign(summands[1 - i].scale) < 0 && step < 0) facts.low = std::min(x.low, step);
+  }
   return facts;
 }
 
@@ -329,6 +341,11 @@ Facts Algebra::factsOfFunction(Form form) const {
                     somePositive);
     }
     case FormKind::PlaceOfMaximum: return within(0, numbers.toDouble(operands.back().scale), true);
+    case FormKind::IsMasked:
+    case FormKind::Unmasked:
+      facts.unbounded = false;
+      return kind == FormKind::IsMasked ? within(0, 1, true) : within(-kHuge, kHuge, false);
+    case FormKind::Bitwise: return within(0, facts.high < 256 ? 255 : 65535, true);
     case FormKind::Parity:
     case FormKind::IsPositive:
     case FormKind::IsZero: return within(0, 1, true);

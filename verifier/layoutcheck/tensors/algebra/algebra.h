@@ -15,6 +15,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -48,7 +49,10 @@ enum class FormKind : std::uint8_t {
   /// Of n values and then their n places, which rise from 0: the first place that holds the
   /// maximum.
   PlaceOfMaximum,
-  Parity,  ///< the XOR of bits
+  IsMasked,  ///< 1 if a maximum is minus infinity, and else 0
+  Unmasked,  ///< that maximum, where it is not
+  Parity,    ///< the XOR of bits
+  Bitwise,   ///< of unsigned 16-bit words, by the table of AND, OR or XOR in `parameter`
   Floor,
   LowBits,  ///< modulo 2^parameter
   Sparse,   ///< place `parameter` of a 2:4 group, of two values and four bits of metadata
@@ -179,6 +183,9 @@ class Algebra {
   /// The same as a sum over groups of places that share factors, such as the scales of quantised
   /// weights, if it has such groups.
   std::optional<Term> splitByScales(Form dot);
+  /// The square of a difference of two means, as in a step of Welford's variance, in terms of the
+  /// squares of their sums. Those cancel from step to step.
+  std::optional<Term> splitSquare(Term difference);
   /// A sum of this many products or more is better made with `sumOfProducts`.
   static constexpr std::size_t kManyProducts = 16;
   /// Of a[i] * b[i], as a dot product. Changes both.
@@ -257,6 +264,10 @@ class Algebra {
   Term floor(Term x);
   Term ceil(Term x) { return negate(floor(negate(x))); }
   Term truncate(Term x) { return select(isPositive(negate(x)), ceil(x), floor(x)); }
+  /// floor(x) in terms of a sign, if it is a step of a signed division by a constant.
+  std::optional<Term> floorBySigns(Term x);
+  /// floor(m n) + k n as one floor. Compilers multiply so where m + k does not fit a word.
+  Term withMultiplierMended(Term x);
   Term shiftRight(Term x, int bits);
   Term shiftLeft(Term x, int bits) { return scaled(x, numbers.powerOfTwo(bits)); }
   /// Something simple that has the same low bits.
@@ -270,6 +281,8 @@ class Algebra {
   Term logic(std::uint8_t table, Term a, Term b, Term c);
   /// Each bit is bit 2 a + b of `table`, which gives 0 for two zeros and is symmetric.
   Term bitwise(std::uint8_t table, Term a, Term b);
+  /// The same of unsigned 16-bit words, as one Form for a whole chain of them.
+  Term bitwiseWords(std::uint8_t table, Term a, Term b);
   /// The float that has these bits, which are unsigned and fit the type.
   Term floatOf(Term bits, Scalar type);
   Term bitsOf(Term x, Scalar type);
@@ -305,7 +318,13 @@ class Algebra {
   Facts factsOfFunction(Form form) const;
   RowFacts deriveRowFacts(std::span<const Term> entries);
 
+  /// Whether it is a number or minus infinity.
+  bool isAtMostMasked(Term x);
+  bool isMaskedMaximum(Term x);
+  /// f(x), for an x that may be infinite.
+  Term onEitherSide(Term x, const std::function<Term(Term)>& f);
   Term unboundedSum(std::span<const Term> terms);
+
   void collectLikeTerms(std::vector<Term>& terms);
   std::optional<Form> onlyDotOf(Form form) const;
   void joinDots(std::vector<Term>& terms);
@@ -323,6 +342,9 @@ class Algebra {
   Clamp asClamp(Term term);
   Term maximumOfFew(Terms terms);
   std::optional<Number> reciprocalMeantBy(Term x);
+  bool isLongMultiplier(Number scale) const;
+  /// Whether `sign` is -1 where x is negative, and else 0.
+  bool isSignOf(Form sign, Form x) const;
   Term plainFloor(Term x);
   Term floorOfSummand(Term x);
   std::optional<Term> lowBitsByRange(Term x, int bits);
@@ -341,6 +363,8 @@ class Algebra {
   Chunks<Facts> facts_;
   Chunks<Form> firstUsers_;  ///< as for nodes: see Node::firstUser
   Memo<Term> shiftProducts_;
+  Memo<bool> masks_;
+  int maskDepth_ = 0;
   SequenceTable<Term>
       rows_;  ///< An even row is its first entry and its step, tagged with its length.
   mutable std::unordered_map<RowId, std::vector<Term>> spelledRows_;

@@ -23,7 +23,7 @@ Term Algebra::exponential(FormKind kind, Term exponent) {
 
 Term Algebra::exp2(Term exponent) {
   if (exponent.form == kInfinity) return exponent.scale == kOne ? exponent : Term{};
-  if (!isBounded(exponent)) return kNoNumberTerm;
+  if (!isBounded(exponent)) return onEitherSide(exponent, [&](Term side) { return exp2(side); });
   const FormKind kind = kindOf(exponent.form);
   if (kind != FormKind::Sum && kind != FormKind::Maximum && kind != FormKind::Log2)
     return exponential(FormKind::Exponential, exponent);
@@ -98,8 +98,15 @@ Term Algebra::tanh(Term x) {
 }
 
 Term Algebra::function(FormKind kind, std::span<const Term> operands, std::uint32_t parameter) {
-  if (!std::ranges::all_of(operands, [&](Term x) { return isBounded(x); })) return kNoNumberTerm;
   const Term x = operands[0];
+  if (kind == FormKind::IsMasked || kind == FormKind::Unmasked) {
+    if (isBounded(x)) return kind == FormKind::Unmasked ? x : Term{};
+    if (!isAtMostMasked(x)) return kNoNumberTerm;
+    return {kind == FormKind::Unmasked ? x.scale : kOne,
+            intern(kind, std::array{Term{kOne, x.form}})};
+  }
+  if (!std::ranges::all_of(operands, [&](Term each) { return isBounded(each); }))
+    return kNoNumberTerm;
   if (kind == FormKind::Rint && isInteger(x)) return x;
   const bool odd = kind == FormKind::Sine || kind == FormKind::Erf || kind == FormKind::Rint;
   if ((odd || kind == FormKind::Cosine) && numbers.sign(x.scale) < 0)
@@ -212,7 +219,7 @@ Term Algebra::isPositive(Term x) {
   if (x.isConstant() || x.form == kInfinity) return numbers.sign(x.scale) > 0 ? kOneTerm : Term{};
   x.scale = numbers.sign(x.scale) > 0 ? kOne : kMinusOne;
   const Facts facts = factsOf(x);
-  if (facts.unbounded) return kNoNumberTerm;
+  if (facts.unbounded) return onEitherSide(x, [&](Term side) { return isPositive(side); });
   if (facts.positive() || facts.high <= 0) return facts.positive() ? kOneTerm : Term{};
   if (const auto line = interpolate(x, [&](Term at) { return isPositive(at); })) return *line;
   return function(FormKind::IsPositive, x);
@@ -226,10 +233,13 @@ Term Algebra::isZero(Term x) {
 }
 
 Term Algebra::less(Term a, Term b) {
+  if (a == kMinusInfinityTerm && isMaskedMaximum(b)) return logicalNot(equal(a, b));
   return a == b && a.form == kInfinity ? Term{} : isPositive(subtract(b, a));
 }
 
 Term Algebra::equal(Term a, Term b) {
+  if (a == kMinusInfinityTerm) std::swap(a, b);
+  if (b == kMinusInfinityTerm && isMaskedMaximum(a)) return function(FormKind::IsMasked, a);
   return a == b && a.form == kInfinity ? kOneTerm : isZero(subtract(a, b));
 }
 
@@ -237,12 +247,14 @@ Term Algebra::select(Term condition, Term a, Term b) {
   if (condition.isConstant()) return condition.isZero() ? b : a;
   if (!isBounded(condition) || a.form == kNoNumber || b.form == kNoNumber) return kNoNumberTerm;
   if (a == b) return a;
-  if (a == kOneTerm && b.isZero()) return condition;
-  if (b == kOneTerm && a.isZero()) return logicalNot(condition);
+  if (a.isConstant() && b.isZero()) return scaled(condition, a.scale);
+  if (b.isConstant() && a.isZero()) return scaled(logicalNot(condition), b.scale);
   if (kindOf(condition.form) == FormKind::Sum) {
     const Term opposite = logicalNot(condition);
     if (kindOf(opposite.form) != FormKind::Sum) return select(opposite, b, a);
   }
+  if (kindOf(condition.form) == FormKind::IsMasked && forms_[condition.form][0].form == b.form)
+    b = scaled(function(FormKind::Unmasked, Term{kOne, b.form}), b.scale);
   // A choice by the sign of a - b is a maximum or a minimum.
   if (kindOf(condition.form) == FormKind::IsPositive && isBounded(a) && isBounded(b)) {
     const Term tested = forms_[condition.form][0], difference = subtract(a, b);

@@ -1,4 +1,5 @@
-// Splits a dot product into the groups of places that share a scale. Each row is split once.
+// Splits a dot product into the groups of places that share a scale, and a square into the groups
+// that its base compares. Each row is split once.
 #include <layoutcheck/tensors/algebra/algebra.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@ namespace layoutcheck::tensors {
 namespace {
 
 constexpr std::size_t kSmallestGroup = 8;
+constexpr std::size_t kLongestSplitSquare = 1 << 17;
 
 /// Numbers the keys as they first occur. Empty unless that makes a few large groups.
 std::vector<std::uint32_t> groupsByKey(const std::vector<std::uint64_t>& keys) {
@@ -80,6 +82,49 @@ std::optional<Term> Algebra::splitByScales(Form form) {
   };
   if (!std::ranges::all_of(summandsOf(split), isShorter)) return std::nullopt;
   return split;
+}
+
+// With a terms in A and b in B, (b A - a B)^2 = (a + b) (b A^2 + a B^2) - a b (A + B)^2.
+std::optional<Term> Algebra::splitSquare(Term difference) {
+  if (kindOf(difference.form) != FormKind::Sum) return std::nullopt;
+  const auto isSum = [&](Term term) { return kindOf(term.form) == FormKind::Sum; };
+  // An element less the mean of its row is better left as it is.
+  const std::span<const Term> direct = forms_[difference.form];
+  if (direct.size() <= 4 && std::ranges::count_if(direct, isSum) == 1) return std::nullopt;
+  std::vector<Term> terms;
+  std::size_t opened = 0;
+  for (std::vector<Term> waiting{difference}; !waiting.empty();) {
+    const Term next = waiting.back();
+    waiting.pop_back();
+    if (++opened > kLongestSplitSquare) return std::nullopt;
+    if (!isSum(next)) {
+      terms.push_back(next);
+      continue;
+    }
+    for (const Term& summand : forms_[next.form]) waiting.push_back(scaled(summand, next.scale));
+  }
+  collectLikeTerms(terms);
+  std::array<std::vector<Term>, 2> groups;
+  std::array<Number, 2> weights{kZero, kZero};
+  for (const Term& term : terms) {
+    const int side = numbers.sign(term.scale) > 0 ? 0 : 1;
+    if (weights[side] != kZero && weights[side] != term.scale) return std::nullopt;
+    weights[side] = term.scale;
+    groups[side].push_back({kOne, term.form});
+  }
+  const Number a = numbers.integer(std::ssize(groups[0])),
+               b = numbers.integer(std::ssize(groups[1]));
+  if (a == kZero ||
+      numbers.add(numbers.multiply(a, weights[0]), numbers.multiply(b, weights[1])) != kZero)
+    return std::nullopt;
+  const auto squareOf = [&](std::span<const Term> group, Number x, Number y) {
+    return scaled(power(sum(group), 2), numbers.multiply(x, y));
+  };
+  for (Term& term : terms) term.scale = kOne;
+  const Number all = numbers.add(a, b);
+  const Term split = sum(std::array{squareOf(groups[0], all, b), squareOf(groups[1], all, a),
+                                    squareOf(terms, numbers.negate(a), b)});
+  return scaled(split, numbers.power(numbers.multiply(weights[0], numbers.reciprocal(b)), 2));
 }
 
 }  // namespace layoutcheck::tensors

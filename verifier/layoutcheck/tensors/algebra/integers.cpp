@@ -17,6 +17,20 @@ std::optional<int> magnitudeBits(const Facts& facts) {
   return size < 1 ? 0 : std::ilogb(size) + 1;
 }
 
+/// Sorted. Of equal terms one stays, or else pairs of them cancel.
+std::vector<Term> withoutRepeats(std::vector<Term> terms, bool cancel) {
+  std::ranges::sort(terms, {}, [](Term term) { return keyOf(term.form, term.scale); });
+  std::vector<Term> kept;
+  for (const Term& term : terms) {
+    if (kept.empty() || kept.back() != term) {
+      kept.push_back(term);
+    } else if (cancel) {
+      kept.pop_back();
+    }
+  }
+  return kept;
+}
+
 }  // namespace
 
 Term Algebra::floor(Term x) {
@@ -25,7 +39,8 @@ Term Algebra::floor(Term x) {
   if (isInteger(x)) return x;
   const Facts facts = factsOf(x);
   if (std::floor(facts.low) == std::floor(facts.high)) return exactly(std::floor(facts.low));
-  if (const std::optional<Number> exact = reciprocalMeantBy(x)) return floor({*exact, x.form});
+  if (const auto exact = facts.low >= 0 ? reciprocalMeantBy(x) : std::nullopt)
+    return floor({*exact, x.form});
   if (kindOf(x.form) != FormKind::Sum) return floorOfSummand(x);
 
   Terms whole, rest;
@@ -51,26 +66,81 @@ Term Algebra::floor(Term x) {
 }
 
 // Compilers divide by d with a multiplier a little above 1 / d. While the excess stays below 1 / d,
-// it never reaches the next whole number.
+// it never reaches the next whole number. The nearest it comes is just below a multiple of d.
 std::optional<Number> Algebra::reciprocalMeantBy(Term x) {
   const Facts& facts = factsOf(x.form);
-  const double divisor = std::round(1 / numbers.toDouble(x.scale));
-  if (numbers.numerator(x.scale) <= 1 || !facts.integer || facts.low < 0 ||
-      !std::isfinite(facts.high) || !(divisor >= 3 && divisor < 0x1p53))
+  const Number size = numbers.absolute(x.scale);
+  const double divisor = std::round(1 / numbers.toDouble(size));
+  if (numbers.numerator(size) <= 1 || !facts.integer || !std::isfinite(facts.high - facts.low) ||
+      !(divisor >= 3 && divisor < 0x1p53))
     return std::nullopt;
-  const Number exact = numbers.fraction(1, static_cast<std::int64_t>(divisor));
-  const Number excess = numbers.add(x.scale, numbers.negate(exact));
-  if (numbers.sign(excess) < 0 ||
-      !numbers.less(numbers.multiply(excess, numbers.exactly(facts.high)), exact))
+  const auto whole = static_cast<std::int64_t>(divisor);
+  const Number exact = numbers.fraction(1, whole),
+               excess = numbers.add(size, numbers.negate(exact));
+  const auto reach = [&](double bound) {
+    Integer most = numbers.numerator(numbers.exactly(std::ceil(std::max(bound, divisor))));
+    // A double cannot tell the bound of a 64-bit type.
+    if (isInput(x.form) && bound == facts.high && bound >= 0x1p63) most = most - 1;
+    return numbers.multiply(excess, numbers.fraction(most - floorMod(most + 1, whole), 1));
+  };
+  const bool negative = numbers.sign(x.scale) < 0;
+  const double above = negative ? -facts.low : facts.high,
+               below = negative ? facts.high : -facts.low;
+  if (numbers.sign(excess) <= 0 || !numbers.less(reach(above), exact) ||
+      numbers.less(exact, reach(below)))
     return std::nullopt;
-  return exact;
+  return negative ? numbers.negate(exact) : exact;
 }
 
-// The quotient of ~u is the inverse of that of u, so only one of them is a Form.
+// The quotient of ~u is the inverse of that of u, so only one of them is a Form. A compiler's long
+// multiplier stays as it is.
 Term Algebra::plainFloor(Term x) {
-  if (numbers.sign(x.scale) > 0 || !factsOf(x.form).integer) return function(FormKind::Floor, x);
+  if (numbers.sign(x.scale) > 0 || !factsOf(x.form).integer || isLongMultiplier(x.scale))
+    return function(FormKind::Floor, x);
   const Term unit{numbers.fraction(1, numbers.denominator(x.scale))};
   return subtract({kMinusOne}, floor(negate(add(x, unit))));
+}
+
+bool Algebra::isLongMultiplier(Number scale) const {
+  return numbers.denominator(scale).isPowerOfTwo() && numbers.numerator(scale).bitLength() > 10;
+}
+
+Term Algebra::withMultiplierMended(Term x) {
+  if (kindOf(x.form) != FormKind::Sum || forms_[x.form].size() != 2) return x;
+  const Terms summands = summandsOf(x);
+  for (const int i : {0, 1}) {
+    const Term quotient = summands[i], dividend = summands[1 - i];
+    if (quotient.scale != kOne || kindOf(quotient.form) != FormKind::Floor) continue;
+    const Term inner = forms_[quotient.form][0];
+    if (inner.form == dividend.form && isInteger(dividend) && isLongMultiplier(inner.scale))
+      return floor({numbers.add(inner.scale, dividend.scale), inner.form});
+  }
+  return x;
+}
+
+// A negative dividend gives one less than its quotient toward zero, and compilers add its sign.
+std::optional<Term> Algebra::floorBySigns(Term x) {
+  const Facts facts = factsOf(x);
+  if (kindOf(x.form) == FormKind::Sum && forms_[x.form].size() <= 3) {
+    const Terms summands = summandsOf(x);
+    for (const Term& sign : summands) {
+      if (std::ranges::none_of(summands, [&](Term each) { return isSignOf(sign.form, each.form); }))
+        continue;
+      const Term rest = subtract(x, sign);
+      return select({kMinusOne, sign.form}, floor(subtract(rest, {sign.scale})), floor(rest));
+    }
+  }
+  if (!factsOf(x.form).integer || facts.low >= 0) return std::nullopt;
+  if (facts.low >= -1 && facts.high < 1) return negate(isPositive(negate(x)));
+  const std::optional<Number> exact = reciprocalMeantBy(x);
+  if (!exact) return std::nullopt;
+  return subtract(truncate({*exact, x.form}), isPositive(negate(x)));
+}
+
+bool Algebra::isSignOf(Form sign, Form x) const {
+  return kindOf(sign) == FormKind::Floor && forms_[sign][0].form == x &&
+         numbers.sign(forms_[sign][0].scale) > 0 && factsOf(sign).low == -1 &&
+         factsOf(sign).high == 0;
 }
 
 Term Algebra::floorOfSummand(Term x) {
@@ -172,15 +242,7 @@ Term Algebra::parity(std::span<const Term> bits) {
         kindOf(bit.form) == FormKind::Parity ? forms_[bit.form] : std::span<const Term>(&bit, 1);
     all.insert(all.end(), parts.begin(), parts.end());
   }
-  std::ranges::sort(all, {}, [](Term term) { return keyOf(term.form, term.scale); });
-  std::vector<Term> odd;
-  for (const Term& bit : all) {
-    if (!odd.empty() && odd.back() == bit) {
-      odd.pop_back();
-    } else {
-      odd.push_back(bit);
-    }
-  }
+  const std::vector<Term> odd = withoutRepeats(std::move(all), true);
   const Term result = odd.empty()       ? Term{}
                       : odd.size() == 1 ? odd[0]
                                         : function(FormKind::Parity, odd);
@@ -236,6 +298,20 @@ Term Algebra::bitwiseWithConstant(std::uint8_t table, Term x, const Integer& con
         at));
   }
   return sum({runs.data(), runs.size()});
+}
+
+Term Algebra::bitwiseWords(std::uint8_t table, Term a, Term b) {
+  if (a.isConstant() || b.isConstant()) return bitwise(table, a, b);
+  if (!isBounded(a) || !isBounded(b)) return kNoNumberTerm;
+  std::vector<Term> all;
+  for (const Term& word : {a, b}) {
+    const bool alike = word.scale == kOne && kindOf(word.form) == FormKind::Bitwise &&
+                       parameterOf(word.form) == table;
+    const std::span<const Term> parts = alike ? forms_[word.form] : std::span<const Term>(&word, 1);
+    all.insert(all.end(), parts.begin(), parts.end());
+  }
+  all = withoutRepeats(std::move(all), (table & 0b1000) == 0);
+  return all.empty() ? Term{} : all.size() == 1 ? all[0] : function(FormKind::Bitwise, all, table);
 }
 
 Term Algebra::bitwise(std::uint8_t table, Term a, Term b) {

@@ -56,6 +56,25 @@ Term Prover::rebuilt(Term term) {
   return algebra_.scaled(*forms_.find(term.form), term.scale);
 }
 
+/// Of a square, or of a row times itself.
+std::optional<Term> Prover::splitSquares(Form form) {
+  if (algebra_.kindOf(form) == FormKind::Product) {
+    const Factors factors = algebra_.factorsOf(form);
+    if (factors.size() != 1 || factors[0].power != 2) return std::nullopt;
+    return algebra_.splitSquare({kOne, factors[0].base});
+  }
+  const auto [row, other] = algebra_.rowsOf(form);
+  if (row != other) return std::nullopt;
+  std::vector<Term> squares;
+  for (const Term& entry : algebra_.entriesOf(row)) {
+    const std::optional<Term> square = algebra_.splitSquare(entry);
+    if (!square) return std::nullopt;
+    patience_.spend(std::ssize(algebra_.operandsOf(entry.form)));
+    squares.push_back(*square);
+  }
+  return algebra_.sum(squares);
+}
+
 /// As a formula spells argmax.
 Term Prover::leastPlaceAtMaximum(std::span<const Term> operands) {
   const std::span<const Term> values = operands.first(operands.size() / 2);
@@ -72,7 +91,17 @@ Term Prover::leastPlaceAtMaximum(std::span<const Term> operands) {
 // scales, which one side may apply before the sum and the other after.
 std::optional<Term> Prover::definitionOf(Form form) {
   const FormKind kind = algebra_.kindOf(form);
-  if (kind == FormKind::Dot) return algebra_.splitByScales(form);
+  if (kind == FormKind::Dot || kind == FormKind::Product) {
+    if (const std::optional<Term> squares = splitSquares(form)) return squares;
+    return kind == FormKind::Dot ? algebra_.splitByScales(form) : std::nullopt;
+  }
+  if (kind == FormKind::Bitwise && algebra_.operandsOf(form).size() <= kMostExpandedParity) {
+    const std::span<const Term> words = algebra_.operandsOf(form);
+    Term all = words[0];
+    for (const Term& word : words.subspan(1))
+      all = algebra_.bitwise(static_cast<std::uint8_t>(algebra_.parameterOf(form)), all, word);
+    return all;
+  }
   if (kind == FormKind::PlaceOfMaximum) return leastPlaceAtMaximum(algebra_.operandsOf(form));
   if (kind == FormKind::Parity && algebra_.operandsOf(form).size() <= kMostExpandedParity) {
     Term sign = kOneTerm;
@@ -80,20 +109,26 @@ std::optional<Term> Prover::definitionOf(Form form) {
       sign = algebra_.multiply(sign, algebra_.logicalNot(algebra_.shiftLeft(bit, 1)));
     return algebra_.shiftLeft(algebra_.logicalNot(sign), -1);
   }
-  if (kind != FormKind::LowBits && kind != FormKind::IsPositive) return std::nullopt;
+  if (kind != FormKind::LowBits && kind != FormKind::IsPositive && kind != FormKind::Floor)
+    return std::nullopt;
   const Term x = algebra_.operandsOf(form)[0];
-  if (kind == FormKind::LowBits) {
-    const auto bits = static_cast<int>(algebra_.parameterOf(form));
-    return algebra_.subtract(x, algebra_.shiftLeft(algebra_.shiftRight(x, bits), bits));
+  if (kind == FormKind::IsPositive) return asTopBit(x);
+  if (kind == FormKind::Floor) {
+    const bool isTopBit = asTopBit({kMinusOne, x.form}) == Term{kMinusOne, form};
+    return isTopBit ? std::nullopt : algebra_.floorBySigns(x);
   }
+  const auto bits = static_cast<int>(algebra_.parameterOf(form));
+  return algebra_.subtract(x, algebra_.shiftLeft(algebra_.shiftRight(x, bits), bits));
+}
+
+/// x > 0, if that is the top bit of x - 1.
+std::optional<Term> Prover::asTopBit(Term x) {
   const Facts facts = algebra_.factsOf(x);
-  if (!facts.integer) return std::nullopt;
-  const Term lessOne = algebra_.subtract(x, kOneTerm);
-  const bool testsTopBit = facts.low == 1 - facts.high && facts.high < 0x1p40 &&
-                           std::ldexp(1, std::ilogb(facts.high)) == facts.high;
-  if (testsTopBit)
-    return algebra_.add(algebra_.shiftRight(lessOne, std::ilogb(facts.high)), kOneTerm);
-  return std::nullopt;
+  if (!facts.integer || facts.low != 1 - facts.high || facts.high >= 0x1p40 ||
+      std::ldexp(1, std::ilogb(facts.high)) != facts.high)
+    return std::nullopt;
+  return algebra_.add(algebra_.shiftRight(algebra_.subtract(x, kOneTerm), std::ilogb(facts.high)),
+                      kOneTerm);
 }
 
 Term Prover::rebuild(Term term) {
@@ -231,6 +266,9 @@ Term Prover::rebuildFunction(Form form) {
     case FormKind::IsZero: return algebra_.isZero(x);
     case FormKind::Floor: return algebra_.floor(x);
     case FormKind::Parity: return algebra_.parity(all);
+    case FormKind::Bitwise:
+      std::ranges::sort(operands, {}, [](Term term) { return keyOf(term.form, term.scale); });
+      return algebra_.function(kind, all, algebra_.parameterOf(form));
     case FormKind::Select: {
       // A choice that guards a division is no product: 0 times 1 / 0 is not 0.
       const Facts a = algebra_.factsOf(algebra_.operandsOf(form)[1]);

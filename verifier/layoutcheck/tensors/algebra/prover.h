@@ -57,6 +57,8 @@ class Prover {
     std::int64_t steps = 0;
   };
 
+  std::optional<Term> asTopBit(Term x);
+  std::optional<Term> splitSquares(Form form);
   Term leastPlaceAtMaximum(std::span<const Term> operands);
   std::optional<Term> definitionOf(Form form);
   Term rebuildAll(Term term);

@@ -53,15 +53,6 @@ Term Algebra::scaled(Term term, Number scale) {
   return {numbers.multiply(term.scale, scale), term.form};
 }
 
-Term Algebra::unboundedSum(std::span<const Term> terms) {
-  const Term first = *std::ranges::find_if(terms, [&](Term term) { return !isBounded(term); });
-  if (first.form == kInfinity)
-    return std::ranges::all_of(terms, [&](Term term) { return term == first || isBounded(term); })
-               ? first
-               : kNoNumberTerm;
-  return std::ranges::count(terms, Term{}) + 1 == std::ssize(terms) ? first : kNoNumberTerm;
-}
-
 void Algebra::collectLikeTerms(std::vector<Term>& terms) {
   if (!std::ranges::is_sorted(terms, {}, &Term::form)) std::ranges::sort(terms, {}, &Term::form);
   std::size_t kept = 0;
@@ -79,14 +70,30 @@ Term Algebra::sum(std::span<const Term> terms) {
   if (terms.size() == 1 || (terms.size() == 2 && terms[1].isZero())) return terms[0];
   if (terms.size() == 2 && terms[0].isZero()) return terms[1];
   BorrowedVector flat(spareVectors_);
+  const auto merge = [&](Term term) {
+    for (const Term& summand : forms_[term.form])
+      flat.terms.push_back({numbers.multiply(summand.scale, term.scale), summand.form});
+  };
+  std::optional<Term> firstLong;
   for (const Term& term : terms) {
     if (!isBounded(term)) return unboundedSum(terms);
-    if (kindOf(term.form) == FormKind::Sum && forms_[term.form].size() <= kShort) {
-      for (const Term& summand : forms_[term.form])
-        flat.terms.push_back({numbers.multiply(summand.scale, term.scale), summand.form});
+    const bool isSum = kindOf(term.form) == FormKind::Sum;
+    if (isSum && forms_[term.form].size() <= kShort) {
+      merge(term);
+    } else if (isSum && !firstLong) {
+      firstLong = term;
     } else {
       flat.terms.push_back(term);
     }
+  }
+  // One that overlaps a good many others is merged too, as in m + (n - m) / 2.
+  if (firstLong) {
+    const std::span<const Term> parts = forms_[firstLong->form];
+    if (2 * flat.terms.size() >= parts.size() &&
+        std::ranges::binary_search(parts, flat.terms.back().form, {}, &Term::form))
+      merge(*firstLong);
+    else
+      flat.terms.push_back(*firstLong);
   }
   collectLikeTerms(flat.terms);
   joinDots(flat.terms);

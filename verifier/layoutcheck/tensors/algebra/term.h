@@ -22,7 +22,8 @@ struct Term {
   bool isConstant() const { return form == kUnit; }
   bool isZero() const { return scale == kZero; }
 };
-inline constexpr Term kOneTerm{kOne}, kNoNumberTerm{kOne, kNoNumber};
+inline constexpr Term kOneTerm{kOne}, kNoNumberTerm{kOne, kNoNumber},
+    kMinusInfinityTerm{kMinusOne, kInfinity};
 using Terms = InlineVector<Term, 8>;
 
 }  // namespace layoutcheck::tensors

@@ -148,6 +148,13 @@ class Printer {
       case FormKind::Select: return call("where", operands, depth);
       case FormKind::PlaceOfMaximum:
         return call("argmax", operands.first(operands.size() / 2), depth);
+      case FormKind::IsMasked: return call("isneginf", operands, depth);
+      case FormKind::Unmasked: return inside();
+      case FormKind::Bitwise:
+        return call(parameter == 0b1000   ? "and"
+                    : parameter == 0b1110 ? "or"
+                                          : "xor",
+                    operands, depth);
       case FormKind::Parity: return call("xor", operands, depth);
       case FormKind::Floor: return call("floor", operands, depth);
       case FormKind::Sparse: return call("expand24", operands, depth);

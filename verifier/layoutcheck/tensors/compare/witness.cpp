@@ -209,7 +209,8 @@ std::optional<Witness> Witnesses::tryAt(const Point& point, const Suspect& suspe
   Trial& device = trialAt(point, 0);
   const double stored = numberOf(suspect.type, device.actual(suspect.value, suspect.type));
   const double expected = toDouble(device.expected(suspect));
-  if (!std::isfinite(expected) ||
+  // What the type cannot hold may be clamped or become infinite, by any kernel.
+  if (!(std::abs(expected) <= formatOf(suspect.type).largest) ||
       numberOf(suspect.type, program::roundTo(suspect.type, expected)) == stored)
     return std::nullopt;
 

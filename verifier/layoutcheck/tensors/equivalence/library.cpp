@@ -41,6 +41,8 @@ constexpr LibraryFunction kLibrary[] = {
     {"atan2", LAYOUTCHECK_OF_XY(std::atan2(x, y))},
     {"hypot", LAYOUTCHECK_OF_XY(std::hypot(x, y))},
     {"fmod", LAYOUTCHECK_OF_XY(std::fmod(x, y))},
+    // No replay may rest on it. See `reducedAngle`.
+    {"reduced_angle", 2, [](double x, double) { return std::abs(x) < 105615 ? 0 : HUGE_VAL; }},
 };
 #undef LAYOUTCHECK_OF_X
 #undef LAYOUTCHECK_OF_XY

@@ -1,3 +1,5 @@
+#include <layoutcheck/program/arithmetic.h>
+#include <layoutcheck/tensors/library.h>
 #include <layoutcheck/tensors/store.h>
 #include <layoutcheck/tensors/terms/library_functions.h>
 
@@ -19,6 +21,8 @@ constexpr Value kOneBits = 0x3f800000, kMinusInfinityBits = 0xff800000;
 constexpr Value kErfSplit = 0x3f8060fe, kTanhSplit = 0x3f19999a, kTanhFlat = 0x41102cb4;
 constexpr Value kLog2eHigh = 0x3fb8aa3b, kLog2eLow = 0x32a57060, kLeastNormal = 0x00800000;
 
+constexpr Value kHugeAngle = 0x47ce4780;
+
 constexpr Value kArgument = wholeWord(kInputCodes);
 constexpr std::size_t kMostSteps = 64;
 
@@ -36,6 +40,8 @@ struct KnownRelation {
 struct ArgumentRange {
   std::vector<KnownRelation> relations;
   std::vector<Value> spellings;
+  Value turns = 0;  ///< a count of quarter turns, whose low two bits are `quadrant`
+  std::uint32_t quadrant = 0;
 };
 
 namespace {
@@ -53,6 +59,18 @@ std::pair<const Node*, bool> comparisonOf(const Graph& graph, Value predicate) {
   if (mix.pieces().size() != 1 || mix.pieces()[0].shift != 0) return {nullptr, false};
   return {arithmeticNode(graph, pack(mix.pieces()[0].source), Opcode::Compare),
           mix.pieces()[0].inverted()};
+}
+
+std::optional<AngleTest> angleTestIn(const Graph& graph, Value predicate) {
+  if (isAccumulator(predicate)) return std::nullopt;
+  const auto [test, inverted] = comparisonOf(graph, predicate);
+  if (test == nullptr || test->operands[1] != kHugeAngle || test->operation().source != Scalar::F32)
+    return std::nullopt;
+  const Node* size = arithmeticNode(graph, test->operands[0], Opcode::Absolute);
+  const int outcomes = test->operation().outcomes & ~program::kUnordered;
+  if (size == nullptr || (outcomes != kLess && outcomes != (kEqual | kGreater)))
+    return std::nullopt;
+  return AngleTest{size->operands[0], (outcomes == kLess) != inverted};
 }
 
 /// Copies a function of `argument` alone, for one range. It fails on anything else.
@@ -78,15 +96,41 @@ class Specialiser {
     if (isAccumulator(value)) {
       // A multiply-add to 0.
       const ListCell &a = from_.list(listOfA(value)), &b = from_.list(listOfB(value));
-      if (a.before != 0 || b.before != 0 || a.item < kNodeCodes || b.item < kNodeCodes)
-        return fail();
-      const Value first = copy(wholeWord(a.item)), second = copy(wholeWord(b.item));
+      if (a.before != 0 || b.before != 0) return fail();
+      const Value first = copyFactor(a.item), second = copyFactor(b.item);
       return failed_ ? kArgument
                      : to_.apply({Opcode::Multiply, Scalar::F32, Scalar::F32}, first, second);
     }
     if (from_.wholeNode(value) != nullptr) return copyNode(lowCode(value));
     const Code low = copyHalf(lowCode(value), 0);
     return pack(low, copyHalf(highCode(value), 1));
+  }
+
+  Value copyFactor(Item item) {
+    if (item >= kNodeCodes) return copy(wholeWord(item));
+    const Vector vector = from_.vector(item);
+    return vector.kind == VectorKind::Single ? copy(pack(vector.codes[0], vector.codes[1]))
+                                             : fail();
+  }
+
+  /// Of a copy that is made of the low two bits of the count of turns, plus any constant.
+  std::optional<Value> bitsInQuadrant(Value copied) const {
+    if (range_.turns == 0 || highCode(copied) != kConstantCodes) return std::nullopt;
+    const Mix mix = to_.graph().mixOf(lowCode(copied));
+    Mix result;
+    result.ones = mix.ones;
+    for (const Piece& piece : mix.pieces()) {
+      const Node* sum = arithmeticNode(to_.graph(), wholeWord(piece.source), Opcode::Add);
+      const bool offset = sum != nullptr &&
+                          sum->label == labelOf({Opcode::Add, Scalar::S32, Scalar::S32}) &&
+                          isNumber(sum->operands[0]) && sum->operands[1] == range_.turns;
+      if ((!offset && piece.source != lowCode(range_.turns)) ||
+          piece.sourceBit(std::bit_width(piece.mask) - 1) > 1)
+        return std::nullopt;
+      const auto bits = static_cast<Code>((range_.quadrant + (offset ? sum->operands[0] : 0)) % 4);
+      result.take(to_.graph().mixOf(kConstantCodes | bits), piece);
+    }
+    return result.ones;
   }
 
   /// Which half of the argument has these bits in the same places.
@@ -126,6 +170,8 @@ class Specialiser {
     if (node == nullptr) return std::nullopt;
     const Value subject = copy(node->operands[0]);
     const Operation operation = node->operation();
+    if (const auto bits = bitsInQuadrant(subject); bits && isNumber(node->operands[1]))
+      return (program::evaluate(operation, *bits, node->operands[1]) != 0) != inverted;
     for (const KnownRelation& known : range_.relations) {
       if (known.subject != subject || known.type != operation.source ||
           known.constant != node->operands[1])
@@ -158,7 +204,8 @@ class Specialiser {
     if (program::bitsOf(operation.source) != 32) return fail();
     // How a step rounds is not compared, but for the step of expf that rounds to an integer.
     operation.flushSubnormals = false;
-    if (operation.rounding != program::Rounding::Down)
+    if (operation.rounding != program::Rounding::Down && program::isFloat(operation.type) &&
+        operation.opcode != Opcode::RoundToInteger)
       operation.rounding = program::Rounding::NearestEven;
     if (operation.opcode == Opcode::MultiplyAdd && c == 0) operation.opcode = Opcode::Multiply;
     if (operation.opcode == Opcode::Subtract && operation.type == Scalar::F32 && isNumber(b))
@@ -189,6 +236,7 @@ class LibraryFunctions::Recipes {
     describeLogarithms();
     describeExp();
     describeOcml();
+    describeSineAndCosine();
   }
 
   bool matches(const Graph& graph, Value value, Value argument,
@@ -198,7 +246,7 @@ class LibraryFunctions::Recipes {
     });
   }
 
-  std::vector<ArgumentRange> erf, tanh, log, log2, expPower, expScale, ocmlErf, ocmlTanh;
+  std::vector<ArgumentRange> erf, tanh, log, log2, expPower, expScale, sine, cosine, ocmlErf, ocmlTanh;
 
  private:
   Value step(Opcode opcode, Value a, Value b = 0, Value c = 0) {
@@ -321,6 +369,36 @@ class LibraryFunctions::Recipes {
                       fma(farTanh, 0xc0000000, kOneBits));
   }
 
+  // Only angles below 105,615 are described. See `reducedAngle` for the others.
+  void describeSineAndCosine() {
+    const Value x = kArgument;
+    const Value turns =
+        store_.apply({Opcode::Convert, Scalar::S32, Scalar::F32}, times(x, 0x3f22f983));
+    const Value whole = store_.apply({Opcode::Convert, Scalar::F32, Scalar::S32}, turns);
+    const Value rest = fma(whole, 0xa7c234c5, fma(whole, 0xb3a22168, fma(whole, 0xbfc90fda, x)));
+    const Value square = times(rest, rest);
+    const Value odd = horner(square, {0xb94d4153, 0x3c0885e4, 0xbe2aaaa8});
+    const Value even = horner(square, {0x37cbac00, 0xbab607ed, 0x3d2aaabb, 0xbeffffff});
+    const std::vector<Value> ofRest[] = {
+        {fma(odd, times(square, rest), rest)},
+        {fma(even, times(square, kOneBits), kOneBits), fma(even, square, kOneBits)}};
+    for (std::uint32_t quadrant = 0; quadrant < 4; ++quadrant) {
+      ArgumentRange range{
+          {{step(Opcode::Absolute, x), Scalar::F32, kHugeAngle, kLess}}, {}, turns, quadrant};
+      for (const Value size : ofRest[quadrant % 2]) {
+        if (quadrant < 2)
+          range.spellings.push_back(size);
+        else
+          range.spellings.insert(range.spellings.end(),
+                                 {times(size, 0xbf800000), step(Opcode::Negate, size),
+                                  step(Opcode::Subtract, 0, size)});
+      }
+      sine.push_back(range);
+      range.quadrant = (quadrant + 3) % 4;
+      cosine.push_back(range);
+    }
+  }
+
   Buffers none_;
   Store store_{none_};
 };
@@ -338,6 +416,7 @@ std::optional<LibraryCall> LibraryFunctions::callAt(Value select) {
   const Node* test = comparisonOf(graph_, node.operands[2]).first;
   if (test == nullptr || program::bitsOf(node.type()) != 32) return std::nullopt;
   const Value subject = test->operands[0], constant = test->operands[1];
+  if (constant == 0 && !program::isFloat(test->operation().source)) return sineOrCosineAt(select);
   if (constant == kErfSplit || constant == kTanhSplit) {
     const Node* size = arithmeticNode(graph_, subject, Opcode::Absolute);
     const bool isErf = constant == kErfSplit;
@@ -364,6 +443,33 @@ std::optional<LibraryCall> LibraryFunctions::signedCallAt(Value copySign) {
   if (recipes().matches(graph_, copySign, x, recipes().ocmlTanh))
     return LibraryCall{Function::Tanh, x};
   return std::nullopt;
+}
+
+// Their last step picks the sign by bit 1 of the count of turns, or of that count plus 1.
+std::optional<LibraryCall> LibraryFunctions::sineOrCosineAt(Value select) {
+  const Value subject =
+      comparisonOf(graph_, graph_.wholeNode(select)->operands[2]).first->operands[0];
+  if (isAccumulator(subject)) return std::nullopt;
+  const Mix bit = graph_.mixOf(lowCode(subject));
+  if (bit.pieces().size() != 1) return std::nullopt;
+  Value turns = wholeWord(bit.pieces()[0].source);
+  if (const Node* sum = arithmeticNode(graph_, turns, Opcode::Add)) turns = sum->operands[1];
+  const Node* bySize = arithmeticNode(graph_, turns, Opcode::Select);
+  const auto test = bySize == nullptr ? std::nullopt : angleTestIn(graph_, bySize->operands[2]);
+  if (test && recipes().matches(graph_, select, test->angle, recipes().sine))
+    return LibraryCall{Function::Sin, test->angle};
+  if (test && recipes().matches(graph_, select, test->angle, recipes().cosine))
+    return LibraryCall{Function::Cos, test->angle};
+  return std::nullopt;
+}
+
+std::optional<AngleTest> angleTestOf(const Store& store, Value predicate) {
+  return angleTestIn(store.graph(), predicate);
+}
+
+Value reducedAngle(Store& store, Value angle, std::uint32_t which) {
+  static const std::uint8_t kFunction = *findLibraryFunction("reduced_angle");
+  return store.call(kFunction, angle, which);
 }
 
 std::optional<Value> LibraryFunctions::exponentAt(Value a, Value b) {

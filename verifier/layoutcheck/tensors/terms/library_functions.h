@@ -24,7 +24,7 @@ class LibraryFunctions {
   explicit LibraryFunctions(const Graph& graph);
   ~LibraryFunctions();
 
-  /// If this Select is the result of erff, logf, log2f or tanhf.
+  /// If this Select is the result of erff, logf, log2f, tanhf, sinf or cosf.
   std::optional<LibraryCall> callAt(Value select);
   /// If this CopySign is the result of the erf or the tanh of AMD's library.
   std::optional<LibraryCall> signedCallAt(Value copySign);
@@ -34,6 +34,7 @@ class LibraryFunctions {
  private:
   class Recipes;
   Recipes& recipes();
+  std::optional<LibraryCall> sineOrCosineAt(Value select);
 
   const Graph& graph_;
   std::unique_ptr<Recipes> recipes_;

@@ -18,7 +18,7 @@ using program::isFloat;
 
 namespace {
 
-constexpr int kMostNestedSelects = 4;
+constexpr int kMostNestedSelects = 6;
 
 Scalar signedOf(int width) {
   return width > 32   ? Scalar::S64
@@ -115,6 +115,13 @@ void ValueTerms::append(Bits& bits, WideValue words, Run place) {
   }
 }
 
+std::optional<Term> ValueTerms::decoded(Value value, Scalar type) {
+  const std::optional<Decoding> decoding = decoders_.of(value, type);
+  if (!decoding) return std::nullopt;
+  return algebra_.multiply(algebra_.exactly(decoding->factor),
+                           readBits({pack(decoding->input)}, decoding->at, decoding->type));
+}
+
 Term ValueTerms::readBits(WideValue words, int at, Scalar type) {
   Bits bits;
   append(bits, words, {.at = at, .count = bitsOf(type)});
@@ -157,11 +164,60 @@ std::optional<Term> ValueTerms::throughSelect(const Bits& bits, Scalar type, int
   if (node.kind() != NodeKind::Arithmetic || node.opcode() != Opcode::Select ||
       bitsOf(node.type()) == 64)
     return std::nullopt;
-  return algebra_.choose(read(node.operands[2], Scalar::U1), [&](bool first) {
+  return chosenBy(node, read(node.operands[2], Scalar::U1), [&](Value side) {
     Bits chosen{.ones = bits.ones};
-    for (const Run& run : bits.runs) append(chosen, {node.operands[first ? 0 : 1]}, run);
+    for (const Run& run : bits.runs) append(chosen, {side}, run);
     return fromBits(std::move(chosen), type, selects + 1);
   });
+}
+
+Term ValueTerms::bitsOfLogic(Code code, int at, int count) {
+  const Node& node = graph_.node(code);
+  Terms bits;
+  for (int i = at; i < at + count; ++i) {
+    const Term bit = algebra_.conditions.remember(logicBits_, keyOf(code, i), [&] {
+      if (depth_ == kDeepestRecursion) throw TooDeep{code, Scalar::U16, i};
+      patience_.spend(4);
+      ++depth_;
+      const auto operand = [&](int which) {
+        return readBits({node.operands[which]}, i, Scalar::U1);
+      };
+      const Term a = operand(0), b = operand(1), c = operand(2);
+      --depth_;
+      return algebra_.logic(node.table(), a, b, c);
+    });
+    bits.push_back(algebra_.shiftLeft(bit, i - at));
+  }
+  return algebra_.sum({bits.data(), bits.size()});
+}
+
+// Hashes and random numbers mix whole words, which are far cheaper to follow than their bits.
+Term ValueTerms::wordOfLogic(Code code) {
+  const Node& node = graph_.node(code);
+  const std::uint8_t table = node.table();
+  const auto isWide = [&](Value operand) {
+    return std::popcount(graph_.mixOf(lowCode(operand)).dataMask()) >= 8;
+  };
+  if ((table != kAndTable && table != kOrTable && table != kXorTable) ||
+      !isWide(node.operands[0]) || !isWide(node.operands[1]))
+    return bitsOfLogic(code, 0, 16);
+  std::uint64_t flipped = 0;  // by constants, which may come at any place in a chain of XORs
+  const auto word = [&](Value operand) {
+    Bits bits;
+    append(bits, {operand}, {.count = 16});
+    if (table == kXorTable) {
+      flipped ^= std::exchange(bits.ones, 0);
+      for (Run& run : bits.runs)
+        if (std::exchange(run.inverted, false)) flipped ^= lowMask(run.count) << run.to;
+    }
+    return fromBits(std::move(bits), Scalar::U16);
+  };
+  const Term a = word(node.operands[0]), b = word(node.operands[1]);
+  const Term all = algebra_.bitwiseWords(table == kAndTable  ? 0b1000
+                                         : table == kOrTable ? 0b1110
+                                                             : 0b0110,
+                                         a, b);
+  return flipped == 0 ? all : algebra_.bitwise(0b0110, all, algebra_.ofBits(Scalar::U16, flipped));
 }
 
 Term ValueTerms::integerOfBits(const Bits& bits, int width, bool isSigned) {
@@ -179,17 +235,16 @@ Term ValueTerms::integerOfBits(const Bits& bits, int width, bool isSigned) {
   for (const Run& run : std::span(bits.runs.data(), count - (extendsSign ? 1 : 0))) {
     const bool hasSign = extendsSign ? &run == &below : isSigned && run.to + run.count == width;
     const Scalar type = typeOf(run.origin);
-    const bool isSelect =
-        isNodeOrigin(run.origin) && graph_.node(Code(run.origin)).opcode() == Opcode::Select;
-    const Term source = originAs(run.origin,
-                                 isSelect        ? signedOf(bitsOf(type))
-                                 : isFloat(type) ? Scalar::U64
-                                                 : type,
-                                 false);
+    const Node* node = isNodeOrigin(run.origin) ? &graph_.node(Code(run.origin)) : nullptr;
+    const bool isSelect = node != nullptr && node->opcode() == Opcode::Select;
+    const int taken = run.repeated ? 1 : run.count;
+    const bool fewOfLogic = node != nullptr && node->kind() == NodeKind::Logic && taken < 8;
+    const Scalar as = isSelect ? signedOf(bitsOf(type)) : isFloat(type) ? Scalar::U64 : type;
     const auto allOnes = [&] {
       return hasSign ? Term{kMinusOne} : algebra_.ofBits(Scalar::U64, lowMask(run.count));
     };
-    Term field = algebra_.shiftRight(source, run.at);
+    Term field = fewOfLogic ? bitsOfLogic(Code(run.origin), run.at, taken)
+                            : algebra_.shiftRight(originAs(run.origin, as, false), run.at);
     field = run.repeated ? algebra_.multiply(algebra_.lowBits(field, 1), allOnes())
                          : algebra_.wrap(field, run.count, hasSign);
     fields.push_back(

@@ -56,13 +56,75 @@ std::uint8_t mirrored(std::uint8_t outcomes) {
          ((outcomes & kGreater) != 0 ? kLess : 0);
 }
 
+const Node* selectAt(const Graph& graph, Value value) {
+  const Node* node = graph.wholeNode(value);
+  return node != nullptr && node->kind() == NodeKind::Arithmetic && node->opcode() == Opcode::Select
+             ? node
+             : nullptr;
+}
+
+/// Whether a Select gives the first of two Values. Compilers split its test over nested ones.
+template <class OutcomeOf>
+std::optional<bool> picksFirst(const Graph& graph, const Node& select,
+                               std::pair<Value, Value> values, const OutcomeOf& outcomeOf) {
+  const auto side = [&](Value value) -> std::optional<bool> {
+    if (value == values.first || value == values.second) return value == values.first;
+    return picksFirst(graph, *selectAt(graph, value), values, outcomeOf);
+  };
+  const std::optional<bool> test = decide(graph, select.operands[2], outcomeOf);
+  const std::optional<bool> a = side(select.operands[0]), b = side(select.operands[1]);
+  return test ? (*test ? a : b) : a == b ? a : std::nullopt;
+}
+
+/// The two Values that a Select, and those right below it, choose between.
+std::pair<Value, Value> alternativesOf(const Graph& graph, const Node& select) {
+  const auto sidesOf = [](const Node& node) {
+    return std::pair(node.operands[0], node.operands[1]);
+  };
+  const auto holds = [](std::pair<Value, Value> pair, Value value) {
+    return pair.first == value || pair.second == value;
+  };
+  for (const int i : {0, 1}) {
+    const Node* inner = selectAt(graph, select.operands[i]);
+    if (inner == nullptr) continue;
+    const Value other = select.operands[1 - i];
+    for (const int j : {0, 1}) {
+      const Node* innermost = selectAt(graph, inner->operands[j]);
+      if (innermost != nullptr && holds(sidesOf(*innermost), other) &&
+          holds(sidesOf(*innermost), inner->operands[1 - j]))
+        return sidesOf(*innermost);
+    }
+    if (holds(sidesOf(*inner), other)) return sidesOf(*inner);
+  }
+  return sidesOf(select);
+}
+
 }  // namespace
 
-std::optional<Term> ValueTerms::winnerOf(Value test, Term first, Term second) {
+Term ValueTerms::chosenBy(const Node& select, Term condition,
+                          const std::function<Term(Value)>& side) {
+  std::array<Term, 2> sides;
+  const Term chosen = algebra_.choose(condition, [&](bool first) {
+    return sides[first ? 0 : 1] = side(select.operands[first ? 0 : 1]);
+  });
+  if (condition.isConstant() || !algebra_.isBounded(chosen) || sides[0] == sides[1] ||
+      algebra_.kindOf(chosen.form) == FormKind::Maximum)
+    return chosen;
+  const auto winner = [&] {
+    const std::pair<Value, Value> values = alternativesOf(graph_, select);
+    if (values != std::pair(select.operands[0], select.operands[1]))
+      sides = {side(values.first), side(values.second)};
+    return winnerOf(select, values, sides[0], sides[1]).value_or(chosen);
+  };
+  return algebra_.conditions.apart(winner).value;
+}
+
+std::optional<Term> ValueTerms::winnerOf(const Node& select, std::pair<Value, Value> values,
+                                         Term first, Term second) {
   constexpr std::uint8_t kAny = kLess | kEqual | kGreater;
   using Pair = std::pair<Term, Term>;
   std::vector<std::pair<const Node*, Pair>> comparisons;
-  decide(graph_, test, [&](const Node& node) {
+  picksFirst(graph_, select, values, [&](const Node& node) {
     const auto [a, b, byRounding] = compared(node);
     if (!byRounding && algebra_.isBounded(a) && algebra_.isBounded(b))
       comparisons.emplace_back(&node, Pair(a, b));
@@ -70,7 +132,7 @@ std::optional<Term> ValueTerms::winnerOf(Value test, Term first, Term second) {
   });
   // Whether `first` is chosen, given how the pair compares, and how the two sides do.
   const auto choice = [&](Pair pair, std::uint8_t ofPair, std::uint8_t ofSides) {
-    return decide(graph_, test, [&](const Node& node) -> std::uint8_t {
+    return picksFirst(graph_, select, values, [&](const Node& node) -> std::uint8_t {
       const auto found =
           std::ranges::find(comparisons, &node, &std::pair<const Node*, Pair>::first);
       if (found == comparisons.end()) return kAny;

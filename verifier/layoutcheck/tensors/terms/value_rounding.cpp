@@ -1,5 +1,6 @@
 // Where rounding cannot be set aside: it decides a comparison or a whole number for inputs that are
 // in no way rare, or it takes most of a constant.
+#include <layoutcheck/tensors/library.h>
 #include <layoutcheck/tensors/terms/value_terms.h>
 
 #include <algorithm>
@@ -31,6 +32,23 @@ bool passesOn(const Operation& operation) {
   }
 }
 
+/// x, of x + copysign(0.5, x) rounded toward zero, which roundf then cuts down.
+std::optional<Value> lessHalfOutward(const Graph& graph, Value value) {
+  constexpr Value kHalf = 0x3f000000;
+  const Node* sum = graph.wholeNode(value);
+  if (sum == nullptr || sum->kind() != NodeKind::Arithmetic || sum->opcode() != Opcode::Add ||
+      sum->type() != Scalar::F32 || sum->operation().saturate ||
+      sum->operation().rounding != program::Rounding::TowardZero)
+    return std::nullopt;
+  for (const int i : {0, 1}) {
+    const Node* half = graph.wholeNode(sum->operands[i]);
+    if (half != nullptr && half->label == labelOf({Opcode::CopySign, Scalar::F32, Scalar::F32}) &&
+        half->operands[0] == kHalf && half->operands[1] == sum->operands[1 - i])
+      return half->operands[1];
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<int> rounderOf(const Node& node) {
@@ -47,6 +65,8 @@ bool ValueTerms::isExact(Value value, Scalar type, int& steps) {
   if (!isFloat(type)) return true;
   if (isNumber(value)) return literals_.read(type, value) == algebra_.ofBits(type, value);
   const Node* node = graph_.wholeNode(value);
+  if (node != nullptr && node->kind() == NodeKind::Call)
+    return libraryFunctions()[node->table()].name == "round";
   if (node == nullptr || node->kind() != NodeKind::Arithmetic) {
     const Buffers& buffers = algebra_.buffers();
     const auto isComputed = [&](Code code) {
@@ -99,12 +119,15 @@ bool ValueTerms::staysOnItsSide(Value value, Scalar type) {
 
 Term ValueTerms::rounded(Value value, Scalar type, program::Rounding rounding) {
   using enum program::Rounding;
+  if (const std::optional<Value> inner =
+          rounding == TowardZero ? lessHalfOutward(graph_, value) : std::nullopt)
+    return rounded(*inner, type, NearestAway);
   const Term x = read(value, type);
   const Integer& parts = algebra_.numbers.denominator(x.scale);
   const bool landsOnThresholds =
       algebra_.factsOf(x.form).integer &&
-      (parts == 1 || (!x.isConstant() &&
-                      (rounding != NearestEven || (parts <= kMostOftenTied && !parts.bit(0)))));
+      (parts == 1 || (!x.isConstant() && ((rounding != NearestEven && rounding != NearestAway) ||
+                                          (parts <= kMostOftenTied && !parts.bit(0)))));
   if (landsOnThresholds && !staysOnItsSide(value, type))
     return algebra_.opaque(FormKind::OpaqueInteger, "whole_after_rounding",
                            static_cast<std::uint8_t>(rounding), {&x, 1});
@@ -144,9 +167,12 @@ Term ValueTerms::whole(Term x, program::Rounding rounding) {
     case Up: return algebra_.ceil(x);
     case TowardZero: return algebra_.truncate(x);
     case NearestEven: return algebra_.function(FormKind::Rint, x);
-    default:
-      return algebra_.opaque(FormKind::OpaqueInteger, "round", static_cast<std::uint8_t>(rounding),
-                             {&x, 1});
+    default: {
+      const Term half = algebra_.shiftLeft(kOneTerm, -1);
+      return algebra_.select(algebra_.isPositive(algebra_.negate(x)),
+                             algebra_.ceil(algebra_.subtract(x, half)),
+                             algebra_.floor(algebra_.add(x, half)));
+    }
   }
 }
 

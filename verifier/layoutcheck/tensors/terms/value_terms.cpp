@@ -13,7 +13,6 @@ using program::isFloat;
 
 namespace {
 
-constexpr int kDeepestRecursion = 200;
 constexpr Term kNotDerived{~Number{0}, 0};
 
 bool isSelect(const Node& node) {
@@ -57,11 +56,13 @@ ValueTerms::ValueTerms(const Graph& graph, Algebra& algebra, Literals& literals,
       literals_(literals),
       memory_(memory),
       patience_(patience),
-      library_(graph) {}
+      library_(graph),
+      decoders_(graph) {}
 
 void ValueTerms::clear() {
   nodes_.clear();
   selects_.clear();
+  logicBits_.clear();
   lists_.clear();
   chains_.clear();
   chainItems_.clear();
@@ -69,25 +70,38 @@ void ValueTerms::clear() {
   if (!sources_.empty()) sources_ = {};
 }
 
-Term ValueTerms::of(ElementWords element, Scalar type) {
+template <class Make>
+Term ValueTerms::withShallowStack(const Make& make) {
   if (nodes_.size() < graph_.nodeCount()) nodes_.resize(graph_.nodeCount(), {kNotDerived});
   ConditionLog& conditions = algebra_.conditions;
-  const Value low = element.words.low;
-  const bool alone =
-      element.at == 0 && (bitsOf(type) == 32 || (bitsOf(type) == 16 && !isAccumulator(low) &&
-                                                 highCode(low) == kConstantCodes));
   for (std::vector<TooDeep> first;;) {
     try {
       depth_ = 0;
-      if (first.empty())
-        return conditions.use(conditions.apart(
-            [&] { return alone ? read(low, type) : readBits(element.words, element.at, type); }));
-      conditions.apart([&] { return termOf(first.back().node, first.back().type); });
+      if (first.empty()) return conditions.use(conditions.apart(make));
+      const TooDeep deep = first.back();
+      conditions.apart([&] {
+        return deep.bit < 0 ? termOf(deep.node, deep.type) : bitsOfLogic(deep.node, deep.bit, 1);
+      });
       first.pop_back();
     } catch (const TooDeep& deep) {
       first.push_back(deep);
     }
   }
+}
+
+Term ValueTerms::ofOperand(Value value, Scalar type) {
+  return withShallowStack([&] { return read(value, type); });
+}
+
+Term ValueTerms::of(ElementWords element, Scalar type) {
+  const Value low = element.words.low;
+  const bool alone =
+      element.at == 0 && (bitsOf(type) == 32 || (bitsOf(type) == 16 && !isAccumulator(low) &&
+                                                 highCode(low) == kConstantCodes));
+  if (alone) return ofOperand(low, type);
+  if (bitsOf(type) == 16 && !isAccumulator(low))
+    return ofOperand(pack(element.at == 0 ? lowCode(low) : highCode(low)), type);
+  return withShallowStack([&] { return readBits(element.words, element.at, type); });
 }
 
 Term ValueTerms::read(Value value, Scalar type, bool exact) {
@@ -97,6 +111,8 @@ Term ValueTerms::read(Value value, Scalar type, bool exact) {
   if (isInput(low) && (bitsOf(type) == 16 || (bitsOf(type) == 32 && isWholeWord(value))))
     if (const std::optional<Term> input = freeInputAt(low, type)) return *input;
   const Node* node = graph_.wholeNode(value);
+  if (isFloat(type) && (node == nullptr || (!isFloat(node->type()) && !isSelect(*node))))
+    if (const std::optional<Term> narrow = decoded(value, type)) return *narrow;
   if (node != nullptr && bitsOf(node->type()) == bitsOf(type)) return nodeAs(low, type, exact);
   return readBits({value}, 0, type);
 }
@@ -139,18 +155,13 @@ Term ValueTerms::derive(Code code, Scalar type) {
   const auto [a, b, c] = node.operands;
   if (node.kind() == NodeKind::Dot) return sumAt(node);
   if (node.kind() == NodeKind::Call) return libraryCall(node.table(), a, b);
-  if (node.kind() == NodeKind::Logic) {
-    Terms bits;
-    for (int i = 0; i < 16; ++i) {
-      const auto bit = [&](Value operand) { return readBits({operand}, i, Scalar::U1); };
-      bits.push_back(algebra_.shiftLeft(algebra_.logic(node.table(), bit(a), bit(b), bit(c)), i));
-    }
-    return algebra_.sum({bits.data(), bits.size()});
-  }
+  if (node.kind() == NodeKind::Logic) return wordOfLogic(code);
   if (isSelect(node)) {
     if (const auto call = type == Scalar::F32 ? library_.callAt(wholeWord(code)) : std::nullopt)
       return realFunction(algebra_, call->function, read(call->argument, type), &literals_);
-    return selection(node, type);
+    const Value value = bitsOf(node.type()) > 16 ? wholeWord(code) : pack(code);
+    const std::optional<Term> narrow = isFloat(type) ? decoded(value, type) : std::nullopt;
+    return narrow ? *narrow : selection(node, type);
   }
   return hidesNan(node.operation()) ? algebra_.conditions.hidden([&] { return result(node); })
                                     : result(node);
@@ -173,16 +184,7 @@ Term ValueTerms::selection(const Node& node, Scalar type) {
     algebra_.require({Condition::Nonzero, first ? algebra_.logicalNot(condition) : condition});
     return side(!first);
   }
-  std::array<Term, 2> sides;
-  const Term chosen =
-      algebra_.choose(condition, [&](bool first) { return sides[first ? 0 : 1] = side(first); });
-  const bool mayBeWinner = !condition.isConstant() && algebra_.isBounded(chosen) &&
-                           sides[0] != sides[1] &&
-                           algebra_.kindOf(chosen.form) != FormKind::Maximum;
-  if (!mayBeWinner) return chosen;
-  return conditions
-      .apart([&] { return winnerOf(node.operands[2], sides[0], sides[1]).value_or(chosen); })
-      .value;
+  return chosenBy(node, condition, [&](Value value) { return read(value, type); });
 }
 
 Term ValueTerms::result(const Node& node) {
@@ -201,6 +203,7 @@ Term ValueTerms::libraryCall(std::uint8_t function, Value a, Value b) {
   const LibraryFunction& called = libraryFunctions()[function];
   const std::array operands{read(a, Scalar::F32), read(b, Scalar::F32)};
   if (called.meaning) return realFunction(algebra_, *called.meaning, operands[0], &literals_);
+  if (called.name == "round") return rounded(a, Scalar::F32, program::Rounding::NearestAway);
   return algebra_.opaque(FormKind::Opaque, called.name, 0,
                          std::span(operands).first(called.operands));
 }
@@ -345,7 +348,8 @@ Term ValueTerms::sumAt(const Node& root) {
   if (isCommon)
     for (auto& each : sum.shifted) each.first = kUnit;
   gather(sum);
-  return algebra_.multiply({kOne, isCommon ? shift : kUnit}, algebra_.sum(sum.terms));
+  const Term total = algebra_.multiply({kOne, isCommon ? shift : kUnit}, algebra_.sum(sum.terms));
+  return isFloat(root.type()) ? total : algebra_.withMultiplierMended(total);
 }
 
 Term ValueTerms::exp2At(Value exponent, Scalar type) {

@@ -8,11 +8,13 @@
 #include <layoutcheck/tensors/algebra/algebra.h>
 #include <layoutcheck/tensors/algebra/patience.h>
 #include <layoutcheck/tensors/graph/graph.h>
+#include <layoutcheck/tensors/terms/decoders.h>
 #include <layoutcheck/tensors/terms/library_functions.h>
 #include <layoutcheck/tensors/terms/literals.h>
 #include <layoutcheck/tensors/terms/memory_terms.h>
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <tuple>
 #include <unordered_map>
@@ -33,15 +35,23 @@ class ValueTerms {
 
   /// Throws Undecided if those bits are tainted.
   Term of(ElementWords element, Scalar type);
+  /// The same, of a Value as a node would hold it: 64 bits are one node.
+  Term ofOperand(Value value, Scalar type);
 
  private:
   /// Thrown, in place of deeper recursion, to have this node done first.
   struct TooDeep {
     Code node = 0;
     Scalar type = Scalar::U32;
+    int bit = -1;  ///< if only one bit of a Logic node is wanted
   };
+  static constexpr int kDeepestRecursion = 200;
 
   // Nodes, in value_terms.cpp.
+
+  /// What `make` gives, however deep the nodes lie.
+  template <class Make>
+  Term withShallowStack(const Make& make);
 
   /// A summand that is still to be opened: `factor` times the Value.
   struct Summand {
@@ -106,8 +116,11 @@ class ValueTerms {
 
   // Argmax, in value_places.cpp.
 
-  /// `test ? first : second`, if that is a maximum or a minimum, or the place of one.
-  std::optional<Term> winnerOf(Value test, Term first, Term second);
+  /// Of a Select. `side` gives the Term of a Value that it may choose.
+  Term chosenBy(const Node& select, Term condition, const std::function<Term(Value)>& side);
+  /// If its choice between these two is a maximum or a minimum, or the place of one.
+  std::optional<Term> winnerOf(const Node& select, std::pair<Value, Value> values, Term first,
+                               Term second);
 
   // Dot products, in value_rows.cpp.
 
@@ -160,9 +173,13 @@ class ValueTerms {
   /// Appends the bits of `words` that `place` names, but for its origin.
   void append(Bits& bits, WideValue words, Run place);
   void appendSource(Bits& bits, Code source, Run place);
+  /// If the Value spells out a narrow float that lies in an input.
+  std::optional<Term> decoded(Value value, Scalar type);
   Term readBits(WideValue words, int at, Scalar type);
   Term fromBits(Bits bits, Scalar type, int selects = 0);
   std::optional<Term> throughSelect(const Bits& bits, Scalar type, int selects);
+  Term bitsOfLogic(Code code, int at, int count);
+  Term wordOfLogic(Code code);
   Term integerOfBits(const Bits& bits, int width, bool isSigned);
   std::optional<Term> movedFloat(const Bits& bits, Scalar type);
   Run pastClearSign(Run sign, std::uint64_t positive);
@@ -178,6 +195,7 @@ class ValueTerms {
   MemoryTerms& memory_;
   Patience& patience_;
   LibraryFunctions library_;
+  Decoders decoders_;
 
   struct {
     BufferId id = 0;
@@ -189,7 +207,7 @@ class ValueTerms {
   } buffer_;  ///< the last one that a code was in
 
   std::vector<Conditional<Term>> nodes_;
-  Memo<Conditional<Term>> selects_;
+  Memo<Conditional<Term>> selects_, logicBits_;
   Memo<Conditional<TypedRow>> lists_, chains_;
   std::vector<Stretch> stretches_;  ///< by list
   SequenceTable<Item> chainItems_;
