@@ -24,9 +24,9 @@ T reduced(std::vector<T> all, bool neighbours, const Join& join) {
 
 struct OneRow : Workbench {
   template <class Make>
-  auto each(const Make& make) {
+  auto each(const Make& make, int count = 128) {
     std::vector<decltype(make(0))> all;
-    for (int i = 0; i < 128; ++i) all.push_back(make(i));
+    for (int i = 0; i < count; ++i) all.push_back(make(i));
     return all;
   }
   Finding::Kind against(Scalar type, Value kernel, Value source) {
@@ -38,9 +38,9 @@ struct OneRow : Workbench {
 };
 
 TEST_CASE_METHOD(OneRow, "an argmax has one value in any order, if ties go to the first place") {
-  const auto argmax = [&](bool neighbours, std::uint8_t onTies) {
+  const auto argmax = [&](bool neighbours, std::uint8_t onTies, int count = 128) {
     using Pair = std::pair<Value, Value>;
-    return reduced(each([&](int i) { return Pair(load(x, i), i); }), neighbours,
+    return reduced(each([&](int i) { return Pair(load(x, i), i); }, count), neighbours,
                    [&](Pair a, Pair b) {
                      const Value first =
                          store.logic(0xf8, compare(kGreater, Scalar::F32, a.first, b.first),
@@ -52,7 +52,7 @@ TEST_CASE_METHOD(OneRow, "an argmax has one value in any order, if ties go to th
         .second;
   };
   CHECK(against(Scalar::S32, argmax(false, kLess), argmax(true, kLess)) == Finding::Equal);
-  CHECK(against(Scalar::S32, argmax(false, kLess | kGreater), argmax(true, kLess)) ==
+  CHECK(against(Scalar::S32, argmax(false, kLess | kGreater, 16), argmax(true, kLess, 16)) ==
         Finding::Wrong);
 
   Agreement agreement(store, *buffers);

@@ -6,8 +6,7 @@
 #pragma once
 
 #include <layoutcheck/machine/launch.h>
-#include <layoutcheck/machine/run.h>
-#include <layoutcheck/tensors/comparison.h>
+#include <layoutcheck/machine/notes.h>
 #include <layoutcheck/tensors/expression.h>
 #include <layoutcheck/verdict/result.h>
 

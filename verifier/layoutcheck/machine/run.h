@@ -8,6 +8,7 @@
 #pragma once
 
 #include <layoutcheck/machine/launch.h>
+#include <layoutcheck/machine/notes.h>
 #include <layoutcheck/program/kernel.h>
 #include <layoutcheck/tensors/sink.h>
 #include <layoutcheck/tensors/store.h>
@@ -24,17 +25,10 @@
 
 namespace layoutcheck::machine {
 
-using program::Site;
-
 enum class FaultKind : std::uint8_t { Race, OutOfBounds, Misaligned, Uninitialised, Deadlock };
 
 /// "race", "out-of-bounds" and so on.
 std::string_view toString(FaultKind kind);
-
-struct ElementAt {
-  BufferId buffer = 0;
-  std::int64_t offset = 0;  ///< in elements
-};
 
 struct Fault {
   FaultKind kind = FaultKind::Race;
@@ -43,24 +37,6 @@ struct Fault {
   std::vector<Site> sites;
   std::optional<ElementAt> element = {};
 };
-
-/// Something that is not modelled, a time-out, or a remark: what, and where.
-struct Note {
-  std::string message;
-  std::optional<Site> site = {};
-};
-
-/// What one memory instruction of one source line costs, summed over the launch.
-struct AccessCost {
-  Site site;
-  std::string space;          ///< "shared", in wavefronts, or "global", in sectors of 32 bytes
-  std::int64_t requests = 0;  ///< by warps
-  std::int64_t cost = 0;
-  std::int64_t least = 0;
-};
-
-/// The order in which warps take turns. No verdict depends on it, which tests confirm.
-enum class WarpOrder : std::uint8_t { Forward, Backward, Shuffled };
 
 struct RunOptions {
   int jobs = 0;  ///< 0: one a core

@@ -23,12 +23,6 @@
 
 namespace layoutcheck::tensors {
 
-/// What a buffer must hold after the launch. `value` is broadcast to its shape.
-struct Expected {
-  BufferId buffer = 0;
-  Expression value;
-};
-
 /// What an earlier launch left in a buffer: a Value for each 4 bytes.
 struct Product {
   const Store* store = nullptr;

@@ -80,6 +80,12 @@ class Expression {
   std::shared_ptr<const Formula> formula_;
 };
 
+/// What a buffer must hold after the launch. `value` is broadcast to its shape.
+struct Expected {
+  BufferId buffer = 0;
+  Expression value;
+};
+
 // Where tensors come from.
 
 /// The buffer before the launch. An output has no such value, which is an Error.

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 #include <layoutcheck/claims/kernel.h>
 #include <layoutcheck/engines/deadline.h>
+#include <layoutcheck/machine/run.h>
 #include <layoutcheck/support/error.h>
+#include <layoutcheck/tensors/comparison.h>
 
 #include <algorithm>
 #include <map>

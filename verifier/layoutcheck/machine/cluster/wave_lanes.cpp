@@ -127,7 +127,7 @@ void regroupElements(const Step& step) {
 void keepIfAgreed(const Step& step) {
   Values row = step.values(0);
   const Values& copies = step.values(1);
-  const tensors::Store& store = step.cluster.store;
+  tensors::Store& store = step.cluster.store;
   Spoiler differing(step, Origin::Kind::Disagreement);
   Spoiler unsettled(step, Origin::Kind::Unsettled);
   // Samples take long, so the first pair of computed values speaks for the rest.

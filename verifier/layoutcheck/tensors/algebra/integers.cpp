@@ -92,10 +92,12 @@ std::optional<Number> Algebra::reciprocalMeantBy(Term x) {
   return negative ? numbers.negate(exact) : exact;
 }
 
-// The quotient of ~u is the inverse of that of u, so only one of them is a Form. A compiler's long
-// multiplier stays as it is.
+// The quotient of ~u is the inverse of that of u, so only one of them is a Form. The steps of a
+// compiler's division stay as they are.
 Term Algebra::plainFloor(Term x) {
-  if (numbers.sign(x.scale) > 0 || !factsOf(x.form).integer || isLongMultiplier(x.scale))
+  const bool biased = kindOf(x.form) == FormKind::Sum && forms_[x.form].size() == 2 &&
+                      isSignOf(forms_[x.form][0].form, forms_[x.form][1].form);
+  if (numbers.sign(x.scale) > 0 || !factsOf(x.form).integer || isLongMultiplier(x.scale) || biased)
     return function(FormKind::Floor, x);
   const Term unit{numbers.fraction(1, numbers.denominator(x.scale))};
   return subtract({kMinusOne}, floor(negate(add(x, unit))));
@@ -301,7 +303,6 @@ Term Algebra::bitwiseWithConstant(std::uint8_t table, Term x, const Integer& con
 }
 
 Term Algebra::bitwiseWords(std::uint8_t table, Term a, Term b) {
-  if (a.isConstant() || b.isConstant()) return bitwise(table, a, b);
   if (!isBounded(a) || !isBounded(b)) return kNoNumberTerm;
   std::vector<Term> all;
   for (const Term& word : {a, b}) {
@@ -310,7 +311,11 @@ Term Algebra::bitwiseWords(std::uint8_t table, Term a, Term b) {
     const std::span<const Term> parts = alike ? forms_[word.form] : std::span<const Term>(&word, 1);
     all.insert(all.end(), parts.begin(), parts.end());
   }
-  all = withoutRepeats(std::move(all), (table & 0b1000) == 0);
+  const bool isXor = (table & 0b1000) == 0;
+  all = withoutRepeats(std::move(all), isXor);
+  for (; all.size() > 1 && all[1].isConstant(); all.erase(all.begin()))
+    all[1] = bitwise(table, all[0], all[1]);
+  if (isXor) std::erase(all, Term{});
   return all.empty() ? Term{} : all.size() == 1 ? all[0] : function(FormKind::Bitwise, all, table);
 }
 

@@ -311,7 +311,10 @@ bool Prover::opens(Form form) const {
 
 void Prover::addMonomial(Expansion& expansion, Term monomial) {
   if (monomial.isZero()) return;
-  ++expansion.steps;
+  // Arithmetic on long coefficients takes quadratic time.
+  const std::int64_t words = algebra_.numbers.denominator(monomial.scale).bitLength() / 64 +
+                             algebra_.numbers.numerator(monomial.scale).bitLength() / 64;
+  expansion.steps += 1 + (words > 1 ? 16 * words * words : 0);
   Queued rank;
   for (const Factor& factor : algebra_.factorsOf(monomial.form)) {
     if (algebra_.kindOf(factor.base) == FormKind::Exponential) {

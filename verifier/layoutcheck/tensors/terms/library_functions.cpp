@@ -246,7 +246,8 @@ class LibraryFunctions::Recipes {
     });
   }
 
-  std::vector<ArgumentRange> erf, tanh, log, log2, expPower, expScale, sine, cosine, ocmlErf, ocmlTanh;
+  std::vector<ArgumentRange> erf, tanh, log, log2, expPower, expScale, sine, cosine, ocmlErf,
+      ocmlTanh;
 
  private:
   Value step(Opcode opcode, Value a, Value b = 0, Value c = 0) {

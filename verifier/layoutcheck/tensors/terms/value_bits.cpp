@@ -217,7 +217,8 @@ Term ValueTerms::wordOfLogic(Code code) {
                                          : table == kOrTable ? 0b1110
                                                              : 0b0110,
                                          a, b);
-  return flipped == 0 ? all : algebra_.bitwise(0b0110, all, algebra_.ofBits(Scalar::U16, flipped));
+  return flipped == 0 ? all
+                      : algebra_.bitwiseWords(0b0110, all, algebra_.ofBits(Scalar::U16, flipped));
 }
 
 Term ValueTerms::integerOfBits(const Bits& bits, int width, bool isSigned) {
