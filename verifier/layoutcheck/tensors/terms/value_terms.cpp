@@ -163,6 +163,9 @@ Term ValueTerms::derive(Code code, Scalar type) {
     const std::optional<Term> narrow = isFloat(type) ? decoded(value, type) : std::nullopt;
     return narrow ? *narrow : selection(node, type);
   }
+  if (node.opcode() == Opcode::CopySign && type == Scalar::F32)
+    if (const auto call = library_.signedCallAt(wholeWord(code)))
+      return realFunction(algebra_, call->function, read(call->argument, type), &literals_);
   return hidesNan(node.operation()) ? algebra_.conditions.hidden([&] { return result(node); })
                                     : result(node);
 }
@@ -189,9 +192,6 @@ Term ValueTerms::selection(const Node& node, Scalar type) {
 
 Term ValueTerms::result(const Node& node) {
   const Operation operation = node.operation();
-  if (operation.opcode == Opcode::CopySign && type == Scalar::F32)
-    if (const auto call = library_.signedCallAt(wholeWord(code)))
-      return realFunction(algebra_, call->function, read(call->argument, type), &literals_);
   Term term = arithmetic(node);
   if (operation.relu) term = algebra_.maximum(term, {});
   if (!operation.saturate) return term;
