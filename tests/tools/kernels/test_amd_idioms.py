@@ -35,3 +35,43 @@ def test_an_idiom_is_proved_and_its_mutant_is_not(
             assert computes(run, Y, {formula})
         """)
         assert result["verdict"] in verdicts, result["message"]
+
+
+ROUNDING = """define amdgpu_kernel void @k(ptr %X, ptr %Y) {
+  %loaded = load float, ptr %X
+  %f = fmul float %loaded, 3.0
+  %x = bitcast float %f to i32
+  %high = lshr i32 %x, 16
+  %odd = and i32 %high, 1
+  %half = add i32 %x, 32767
+  %sum = add i32 %half, %odd
+"""
+BY_MASK = "%y = and i32 %sum, -65536\n store i32 %y, ptr %Y"
+# As in hip_bfloat16.
+BY_BRANCH = """%exponent = and i32 %x, 2139095040
+  %special = icmp eq i32 %exponent, 2139095040
+  br i1 %special, label %kept, label %finite
+finite: br label %end
+kept: br label %end
+end:
+  %either = phi i32 [%sum, %finite], [%x, %kept]
+  %r = lshr i32 %either, 16
+  %y = trunc i32 %r to i16
+  store i16 %y, ptr %Y"""
+
+
+@pytest.mark.parametrize(
+    "element, code, old, new",
+    [("f32", BY_MASK, "-65536", "-16777216"), ("bf16", BY_BRANCH, "[%sum,", "[%odd,")],
+    ids=["mask", "branch"],
+)
+def test_other_ways_to_round_to_bfloat16(
+    check: Callable[..., Any], tmp_path: Path, element: str, code: str, old: str, new: str
+) -> None:
+    for text, proved in (code, True), (code.replace(old, new), False):
+        (tmp_path / "k.ll").write_text(ROUNDING + text + "\nret void\n}")
+        (result,) = check(f"""
+            X, Y = tensor("f32", 1), output("{element}", 1)
+            assert computes(launch("k.ll", (X, Y), grid=1, block=1, arch="gfx942"), Y, 3 * X)
+        """)
+        assert (result["verdict"] == "proved") == proved, result["message"]

@@ -74,6 +74,10 @@ TEST_CASE("a split barrier orders what precedes its signal before what follows i
 
 TEST_CASE("lockstep orders a wave's lanes, unless the backend may reorder them") {
   expect("store i32 %x, LDS %mine | %r = load i32, LDS %peer", {"safe"});
+  expect(
+      "%h = lshr i32 %t, 1 | %p = getelementptr i32, LDS @tile, i32 %h | %r = load i32, LDS %p |"
+      "store i32 0, LDS %p",
+      {"safe"});
   expectNeeded(
       "store i32 %x, LDS %mine | # | %p = getelementptr i32, LDS %mine, i32 1 | %r = load i32, LDS "
       "%p",

@@ -38,8 +38,11 @@ void checkLockstep(const Step& step, Access& access, int lane) {
     access.accessor().inLockstep = {};
     return;
   }
-  if (earlier.secondOffset != 0 && earlier.secondOffset == step.instruction.secondOffset &&
-      std::min(earlier.ordering, step.instruction.ordering) == program::Ordering::Weak)
+  const program::Instruction& later = step.instruction;
+  const bool isSamePointer = step.cluster.body.inputs(earlier)[0] == step.input(0) &&
+                             earlier.immediate == later.immediate && &earlier != &later;
+  if (earlier.secondOffset != 0 && earlier.secondOffset == later.secondOffset && !isSamePointer &&
+      std::min(earlier.ordering, later.ordering) == program::Ordering::Weak)
     step.unknown(fmt::format(
         "only lockstep puts {} after {}, and the backend may swap two accesses whose addresses "
         "differ by a constant. A wave barrier between them settles it",
