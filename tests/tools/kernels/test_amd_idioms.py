@@ -75,3 +75,26 @@ def test_other_ways_to_round_to_bfloat16(
             assert computes(launch("k.ll", (X, Y), grid=1, block=1, arch="gfx942"), Y, 3 * X)
         """)
         assert (result["verdict"] == "proved") == proved, result["message"]
+
+
+@pytest.mark.parametrize("factor, proved", [("4096.0", True), ("2048.0", False)])
+def test_rsqrt_scales_subnormal_numbers(
+    check: Callable[..., Any], tmp_path: Path, factor: str, proved: bool
+) -> None:
+    (tmp_path / "k.ll").write_text(f"""define amdgpu_kernel void @k(ptr %X, ptr %Y) {{
+        %loaded = load float, ptr %X
+        %x = fadd float %loaded, 3.0
+        %tiny = fcmp olt float %x, 0x3810000000000000
+        %large = fmul float %x, 16777216.0
+        %either = select i1 %tiny, float %large, float %x
+        %root = call float @llvm.amdgcn.rsq.f32(float %either)
+        %back = fmul float %root, {factor}
+        %y = select i1 %tiny, float %back, float %root
+        store float %y, ptr %Y
+        ret void
+    }}""")
+    (result,) = check("""
+        X, Y = tensor("f32", 1), output("f32", 1)
+        assert computes(launch("k.ll", (X, Y), grid=1, block=1, arch="gfx942"), Y, rsqrt(X + 3))
+    """)
+    assert (result["verdict"] == "proved") == proved, result["message"]

@@ -82,7 +82,7 @@ void Lowering::lower(const Source& source, const Module& module, const Function&
     code.emitUnmodelled(std::move(unmodelled.what));
   }
   Body body = std::move(code).finish();
-  recogniseRoundings(body);
+  recogniseIdioms(body);
   dropUnusedResults(body);
   findSettledLoads(body, kernel.target);
   kernel.body = std::make_shared<const Body>(std::move(body));

@@ -5,8 +5,8 @@
 
 namespace layoutcheck::program::llvm {
 
-/// Turns the integer steps that round a float to bfloat16 into that conversion.
-void recogniseRoundings(Body& body);
+/// Turns the steps that round a float to bfloat16, or that scale an rsqrt, into one operation.
+void recogniseIdioms(Body& body);
 
 /// Removes pure instructions whose results nothing reads, such as a product that was fused.
 void dropUnusedResults(Body& body);

@@ -1,5 +1,6 @@
 // Rounding to bfloat16 with integers, as compilers and libraries spell it for GPUs that lack the
-// instruction: (x + 0x7fff + bit 16 of x) >> 16, among selections for infinities and NaNs.
+// instruction: (x + 0x7fff + bit 16 of x) >> 16, among selections for infinities and NaNs. And
+// OCML's rsqrt, which scales a subnormal number up and the result back.
 #include <layoutcheck/program/arithmetic.h>
 #include <layoutcheck/program/llvm/passes.h>
 
@@ -92,6 +93,23 @@ class Definitions {
       if (!result || *result >> 16 != special >> 16) return std::nullopt;
     }
     return x;
+  }
+
+  /// The x, if the instruction gives `c ? 2^12 rsqrt(2^24 x) : rsqrt(x)` with one root.
+  std::optional<Register> rootedBy(const Instruction& last) const {
+    if (last.action != Action::Compute || last.wide || last.operation.opcode != Opcode::Select)
+      return std::nullopt;
+    const auto scales = [&](const Choice& choice, std::uint32_t factor) {
+      return choice.condition == input(last, 2) &&
+             operandOf(choice.ifSet, Opcode::Multiply, factor) == choice.ifClear &&
+             writers_[choice.ifSet]->operation.source == Scalar::F32;
+    };
+    const Instruction* root = writers_[input(last, 1)];
+    if (root == nullptr || root->operation.opcode != Opcode::ReciprocalSquareRoot ||
+        !scales({input(last, 2), input(last, 0), input(last, 1)}, 0x45800000))
+      return std::nullopt;
+    const std::optional<Choice> scaled = choiceOf(input(*root, 0));
+    return scaled && scales(*scaled, 0x4b800000) ? std::optional(scaled->ifClear) : std::nullopt;
   }
 
   const Instruction* writerOf(Register source) const { return writers_[source]; }
@@ -209,21 +227,27 @@ class Definitions {
 
 }  // namespace
 
-void recogniseRoundings(Body& body) {
+void recogniseIdioms(Body& body) {
   std::vector<std::pair<Instruction*, Register>> found;
   const Definitions definitions(body);
-  for (Instruction& instruction : body.instructions)
+  const auto replace = [&](Instruction& instruction, Operation operation, Register source) {
+    instruction.operation = operation;
+    instruction.inputCount = 1;
+    body.operands[instruction.firstOperand + 1] = source;
+  };
+  for (Instruction& instruction : body.instructions) {
     if (const std::optional<Register> x = definitions.roundedBy(instruction))
       found.emplace_back(&instruction, *x);
+    if (const std::optional<Register> x = definitions.rootedBy(instruction))
+      replace(instruction, definitions.writerOf(body.inputs(instruction)[1])->operation, *x);
+  }
   if (found.empty()) return;
 
   std::vector<int> reads(body.registers);
   for (const Instruction& instruction : body.instructions)
     for (const Register input : body.inputs(instruction)) ++reads[input];
   const auto convert = [&](Instruction& instruction, Scalar to, Scalar from, Register source) {
-    instruction.operation = {.opcode = Opcode::Convert, .type = to, .source = from};
-    instruction.inputCount = 1;
-    body.operands[instruction.firstOperand + 1] = source;
+    replace(instruction, {.opcode = Opcode::Convert, .type = to, .source = from}, source);
   };
   for (const auto& [last, x] : found) {
     const Register sum = body.inputs(*last)[0];
