@@ -24,6 +24,7 @@ def products(name, a, b, c, sum=tl.float32, precision=None, **more):
 
 
 @products("matmul", "f16", "f16", "f16")
+@products("matmul_two_blocks", "f16", "f16", "f16", since="3.7", arch=90, num_ctas=2, BM=128)
 @products("matmul_bf16", "bf16", "bf16", "bf16", num_stages=4, num_warps=2)
 @products("matmul_half_sums", "f16", "f16", "f16", tl.float16)
 @products("matmul_tf32", "f32", "f32", "f32", precision="tf32")
@@ -634,3 +635,11 @@ def resample(x, y, ratio):
     left = at.to(tl.int32)
     a, b = tl.load(x + left), tl.load(x + tl.minimum(left + 1, 39))
     tl.store(y + i, a + (b - a) * (at - left))
+
+
+@case(x=given("f32", 100), y=out("f32", 256), ratio=0.35, shift=0.15)
+@triton.jit
+def nearest_neighbour(x, y, ratio, shift):
+    """Some indices depend on whether the product is rounded."""
+    i = tl.arange(0, 256)
+    tl.store(y + i, tl.load(x + (i * ratio - shift + 0.5).to(tl.int32)))

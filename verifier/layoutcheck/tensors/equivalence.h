@@ -11,6 +11,8 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
 namespace layoutcheck::tensors {
@@ -46,6 +48,9 @@ class Equivalence final : public Sink {
 /// `buffers`. Those are laid out as the run's own.
 std::vector<std::uint64_t> replayElements(const FinalMemory& memory, const Buffers& buffers,
                                           BufferId buffer);
+
+/// The two factors of an f32 product that rounds, and that depends on no input.
+std::optional<std::pair<Value, Value>> constantFactorsOf(const Store& store, Value product);
 
 /// Whether two runs leave the same in an element, but for rounding, on a few inputs of moderate
 /// size and with many ties. That proves nothing.

@@ -29,6 +29,14 @@ std::vector<std::uint64_t> replayElements(const FinalMemory& memory, const Buffe
   return elements;
 }
 
+std::optional<std::pair<Value, Value>> constantFactorsOf(const Store& store, Value product) {
+  const Node* node = store.graph().wholeNode(product);
+  if (node == nullptr || node->known == 0 ||
+      node->label != labelOf({Opcode::Multiply, Scalar::F32, Scalar::F32}))
+    return std::nullopt;
+  return std::pair(node->operands[0], node->operands[1]);
+}
+
 bool agreeRoughly(const Buffers& buffers, const FinalMemory& one, const FinalMemory& other,
                   BufferId buffer, std::int64_t offset) {
   constexpr int kSamples = 12;

@@ -104,6 +104,38 @@ void floatOp(Step& step) {
                 : apply(step, kOpcode, {step.tensor(0), step.tensor(1)}, kRounding));
 }
 
+/// Whether a product is rounded before it is added can decide an index that is worked out in
+/// floats.
+template <Opcode kOpcode>
+void addFloats(Step& step) {
+  const Tensor &a = step.tensor(0), &b = step.tensor(1);
+  tensors::Store& store = step.in.store;
+  const auto hasConstantProduct = [&](const Tensor& x) {
+    for (std::size_t i = 0; i < x.storedSize() && !x.isPlain(); ++i)
+      if (tensors::constantFactorsOf(store, x[i].low)) return true;
+    return false;
+  };
+  const bool mayFuse = a.element().type == Scalar::F32 && b.element() == a.element() &&
+                       (hasConstantProduct(a) || hasConstantProduct(b));
+  const int choice = mayFuse ? step.choice("be fused with the product before it") : 0;
+  if (choice == 0) return floatOp<kOpcode>(step);
+  const auto compute = [&](Opcode opcode, Value x, Value y = 0, Value z = 0) {
+    return store.apply({opcode, Scalar::F32, Scalar::F32}, x, y, z);
+  };
+  const auto signedSecond = [&](Value x) {
+    return kOpcode == Opcode::Add ? x : compute(Opcode::Negate, x);
+  };
+  step.give(
+      Aligned(step, {a, b}).map(a.element(), [&](WideValue x, WideValue y, WideValue) -> WideValue {
+        const auto left = tensors::constantFactorsOf(store, x.low),
+                   right = tensors::constantFactorsOf(store, y.low);
+        if (right && (!left || choice == 2))
+          return {compute(Opcode::MultiplyAdd, signedSecond(right->first), right->second, x.low)};
+        return {left ? compute(Opcode::MultiplyAdd, left->first, left->second, signedSecond(y.low))
+                     : compute(kOpcode, x.low, y.low)};
+      }));
+}
+
 void divideFloats(Step& step) {
   const bool roughly = step.in.isForNvidia() && step.tensor(0).element().type == Scalar::F32;
   step.give(apply(step, Opcode::Divide, {step.tensor(0), step.tensor(1)},
@@ -240,8 +272,8 @@ constexpr OpRow kArithmeticOps[] = {
     {"arith.shli", shiftOp<Opcode::ShiftLeft, false>, true},
     {"arith.shrui", shiftOp<Opcode::ShiftRight, false>, true},
     {"arith.shrsi", shiftOp<Opcode::ShiftRight, true>, true},
-    {"arith.addf", floatOp<Opcode::Add>, true},
-    {"arith.subf", floatOp<Opcode::Subtract>, true},
+    {"arith.addf", addFloats<Opcode::Add>, true},
+    {"arith.subf", addFloats<Opcode::Subtract>, true},
     {"arith.mulf", floatOp<Opcode::Multiply>, true},
     {"arith.negf", floatOp<Opcode::Negate>, true},
     {"arith.divf", divideFloats, true},

@@ -16,6 +16,8 @@ using machine::FaultKind;
 
 /// Each buffer lies in the middle of a range of addresses that no index of 32 bits leaves.
 constexpr int kRangeBits = 44;
+constexpr std::uint64_t kPageBytes = 1024;
+constexpr std::uint64_t kMostWritableBytes = std::uint64_t{1} << 30;
 
 std::uint16_t atomicKeyOf(const program::Operation& operation) {
   return static_cast<std::uint16_t>((static_cast<int>(operation.opcode) + 1) << 8 |
@@ -33,12 +35,15 @@ GlobalMemory::GlobalMemory(const tensors::Buffers& buffers, tensors::Store& stor
                         .id = id,
                         .hasGaps = buffer.hasGaps(),
                         .start = middle + std::uint64_t{0x1234500} * choice * (id + 1),
-                        .bytes = static_cast<std::uint64_t>(buffer.bytes()),
-                        .cellBits = std::countr_zero<unsigned>(bytesOf(buffer.type))});
+                        .bytes = static_cast<std::uint64_t>(buffer.bytes())});
   }
 }
 
 std::uint64_t GlobalMemory::admit(const machine::Pointer& pointer) {
+  const tensors::Buffer& buffer = buffers_[pointer.buffer];
+  if (buffer.role != tensors::Role::Input && regions_[pointer.buffer].bytes > kMostWritableBytes)
+    throw Undecided{fmt::format("{} may be written, and takes over 1 GB. Prove a smaller launch.",
+                                buffer.name)};
   regions_[pointer.buffer].admitted = true;
   return regions_[pointer.buffer].start + pointer.byteOffset;
 }
@@ -88,12 +93,19 @@ GlobalMemory::Place GlobalMemory::locateWritable(const Step& step, std::uint64_t
 }
 
 bool GlobalMemory::touchesPadding(const Place& place) {
-  const Region& region = place.region;
+  Region& region = place.region;
   if (!region.hasGaps) return false;
   const tensors::Buffer& buffer = *region.buffer;
   const std::int64_t last = region.elementAt(place.byte + place.bytes - 1);
-  for (std::int64_t element = region.elementAt(place.byte); element <= last; ++element)
-    if (!buffer.coordinatesAt(element)) return true;
+  for (std::int64_t element = region.elementAt(place.byte); element <= last; ++element) {
+    if (element >= region.runStart && element < region.runEnd) continue;
+    const std::optional<Shape> at = buffer.coordinatesAt(element);
+    if (!at) return true;
+    region.runStart = region.runEnd = element;
+    for (std::size_t d = 0; d < at->size(); ++d)
+      if (buffer.strides[d] == 1)
+        region.runEnd = std::max(region.runEnd, element + buffer.shape[d] - (*at)[d]);
+  }
   return false;
 }
 
@@ -135,16 +147,19 @@ void GlobalMemory::write(const Place& place, WideValue value) {
 
 std::span<GlobalMemory::History> GlobalMemory::historiesOf(const Place& place) {
   Region& region = place.region;
-  if (region.histories.empty()) region.histories.resize((region.bytes >> region.cellBits) + 1);
-  if (place.bytes >> region.cellBits == 0) {
-    std::vector<History> bytes(region.bytes);
-    for (std::size_t i = 0; i < bytes.size(); ++i)
-      bytes[i] = region.histories[i >> region.cellBits];
-    region.histories = std::move(bytes);
-    region.cellBits = 0;
+  if (region.pages.empty()) region.pages.resize(region.bytes / kPageBytes + 1);
+  Page& page = region.pages[place.byte / kPageBytes];
+  if (page.histories.empty()) {
+    page.cellBits = std::countr_zero<unsigned>(bytesOf(region.buffer->type));
+    page.histories.resize(kPageBytes >> page.cellBits);
   }
-  return std::span(region.histories)
-      .subspan(place.byte >> region.cellBits, place.bytes >> region.cellBits);
+  if (place.bytes >> page.cellBits == 0) {
+    std::vector<History> bytes(kPageBytes);
+    for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = page.histories[i >> page.cellBits];
+    page = {0, std::move(bytes)};
+  }
+  return std::span(page.histories)
+      .subspan(place.byte % kPageBytes >> page.cellBits, place.bytes >> page.cellBits);
 }
 
 void GlobalMemory::note(const Step& step, Region& region, Access& access,

@@ -46,6 +46,11 @@ class GlobalMemory {
     Access read, write;
     std::uint16_t atomic = 0;  ///< Which one, if `write` is one.
   };
+  /// It is made when it is first touched, and cut into bytes when a narrow access comes.
+  struct Page {
+    int cellBits = 0;  ///< Each History is of 2^cellBits bytes.
+    std::vector<History> histories;
+  };
   struct Region {
     const tensors::Buffer* buffer = nullptr;
     tensors::BufferId id = 0;
@@ -55,8 +60,9 @@ class GlobalMemory {
     std::uint64_t start = 0;
     std::uint64_t bytes = 0;
     std::vector<Value> words = {};  ///< empty until it is written
-    int cellBits = 0;               ///< Each History is of 2^cellBits bytes.
-    std::vector<History> histories = {};
+    std::vector<Page> pages = {};
+    /// The last run of elements that was seen to have no gap.
+    std::int64_t runStart = 0, runEnd = 0;
 
     std::int64_t elementAt(std::uint64_t byte) const {
       return static_cast<std::int64_t>(8 * byte / bitsOf(buffer->type));
