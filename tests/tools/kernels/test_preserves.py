@@ -190,7 +190,7 @@ def test_the_command(cli, folder):
                 ("0f41A00000", "0f41A80000"),  # the kernel's own threshold
             ],
         ),
-        ("sort", [("setp.gt.f32", "setp.lt.f32"), (", 2, 31", ", 3, 31")]),
+        ("sort", [("setp.gt.f32 %p29", "setp.lt.f32 %p29"), (", 2, 31", ", 3, 31")]),
         ("masked_softmax", [("setp.eq.b16", "setp.ne.b16"), ("%r33, 8,", "%r33, 4,")]),
         ("inline_assembly", [("0x0f0f0f0f", "0x0f070f0f"), ("tanh.approx", "sin.approx")]),
         ("branch_on_data", [("setp.gt.f32", "setp.ge.f32"), ("min.f32", "max.f32")]),

@@ -1,6 +1,8 @@
 // What compilers and reduction trees make of common steps, and the neighbours that differ.
 #include <layoutcheck/tensors/agreement.h>
 #include <layoutcheck/tensors/comparison.h>
+#include <layoutcheck/tensors/equivalence.h>
+#include <layoutcheck/tensors/library.h>
 
 #include <numbers>
 
@@ -58,6 +60,35 @@ TEST_CASE_METHOD(OneRow, "an argmax has one value in any order, if ties go to th
   Agreement agreement(store, *buffers);
   CHECK(agreement.proves(argmax(false, kLess), argmax(true, kLess)));
   CHECK(!agreement.proves(load(x, 0), load(x, 1)));
+}
+
+TEST_CASE_METHOD(OneRow, "the test of an argmax may be split over nested choices") {
+  const Value a = load(x, 0), b = load(x, 1), c = load(x, 2);
+  const Value first = compare(kGreater | kEqual, Scalar::F32, a, b), top = select(first, a, b);
+  const Value place = select(first, 0, 1), isNan = compare(kUnordered, Scalar::F32, c, c);
+  const auto split = [&](Value onTies) {
+    const Value tied =
+        select(compare(kEqual, Scalar::F32, top, c), onTies, select(isNan, place, 2));
+    return select(compare(kGreater, Scalar::F32, top, c), place, select(isNan, 2, tied));
+  };
+  const Value whole = select(compare(kGreater | kEqual, Scalar::F32, top, c), place, 2);
+  CHECK(against(Scalar::S32, split(place), whole) == Finding::Equal);
+  CHECK(against(Scalar::S32, split(2), whole) != Finding::Equal);
+}
+
+TEST_CASE_METHOD(OneRow,
+                 "code that is a library's function but for one argument is not taken for it") {
+  const BufferId y = buffers->add({.name = "Y", .shape = {1}, .role = Role::Output});
+  const Value a = load(x, 0), power = single(Opcode::Exp2, a);
+  FinalMemory source{std::make_shared<Store>(*buffers), {}};
+  source.words[y] = {source.store->call(*findLibraryFunction("exp2"), a)};
+  const auto verdictOn = [&](Value value) {
+    Equivalence equivalence(buffers, source);
+    equivalence.startWorker(store)->take(y, std::array{FinalElement{0, {value}}});
+    return equivalence.finding().kind;
+  };
+  CHECK(verdictOn(power) == Finding::Equal);
+  CHECK(verdictOn(select(compare(kEqual, Scalar::F32, a, real(7)), 0, power)) != Finding::Equal);
 }
 
 TEST_CASE_METHOD(OneRow, "Welford's variance is the variance") {

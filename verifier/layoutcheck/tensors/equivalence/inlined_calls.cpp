@@ -5,6 +5,7 @@
 #include <layoutcheck/tensors/library.h>
 
 #include <cmath>
+#include <iterator>
 
 namespace layoutcheck::tensors {
 
@@ -60,6 +61,31 @@ std::vector<double> positiveSamples() {
   for (int i = 1; i < 96; ++i)
     samples.push_back(i < 64 ? (i + fraction(i)) / 16 : 4 * (i - 63 + fraction(i)));
   return samples;
+}
+
+/// The sizes that the steps compare anything with, and their neighbours. A branch is likeliest to
+/// go wrong there, and other samples would seldom meet it.
+std::vector<double> thresholdsIn(const Graph& graph, Value body) {
+  std::set<std::uint32_t> seen;
+  std::vector<double> thresholds;
+  const auto visit = [&](Part part) {
+    seen.insert(part.id);
+    if (part.isList) return;
+    const Node& node = graph.node(part.id);
+    if (node.kind() != NodeKind::Arithmetic ||
+        (node.opcode() != Opcode::Compare && node.opcode() != Opcode::Minimum &&
+         node.opcode() != Opcode::Maximum))
+      return;
+    for (const Value operand : node.operands) {
+      for (const int step : {-1, 0, 1}) {
+        const double size = program::numberOf(Scalar::F32, (operand + step) & lowMask(31));
+        if (isNumber(operand) && size >= 0x1p-124 && size <= 0x1p124) thresholds.push_back(size);
+      }
+    }
+  };
+  Walk(graph).from(
+      body, [&](Part part) { return seen.contains(part.id); }, visit);
+  return thresholds;
 }
 
 bool isWithinRounding(double got, double wanted) {
@@ -249,7 +275,8 @@ std::optional<InlinedCalls::Call> InlinedCalls::search(Value result, bool asProd
 }
 
 InlinedCalls::Agreement InlinedCalls::agreementOf(Value body, Scalar type) {
-  static const std::vector<double> kSamples = positiveSamples();
+  std::vector<double> samples = positiveSamples();
+  std::ranges::copy(thresholdsIn(bodies_.graph(), body), std::back_inserter(samples));
   for (const Callee& callee : callees_) {
     const auto agrees = [&](double sample, double sign) {
       const double x = program::numberOf(type, program::roundTo(type, sample));
@@ -262,10 +289,10 @@ InlinedCalls::Agreement InlinedCalls::agreementOf(Value body, Scalar type) {
       return isWithinRounding(program::numberOf(Scalar::F32, replay.bitsOf({{body}}, 32)),
                               callee.varying == 0 ? evaluate(x, other) : evaluate(other, x));
     };
-    if (!std::ranges::all_of(kSamples, [&](double x) { return agrees(x, 1); })) continue;
+    if (!std::ranges::all_of(samples, [&](double x) { return agrees(x, 1); })) continue;
     return {callee, agrees(0, 1),
-            std::ranges::all_of(kSamples, [&](double x) { return agrees(-x, 1); }),
-            std::ranges::all_of(kSamples, [&](double x) { return agrees(x, -1); })};
+            std::ranges::all_of(samples, [&](double x) { return agrees(-x, 1); }),
+            std::ranges::all_of(samples, [&](double x) { return agrees(x, -1); })};
   }
   return {};
 }

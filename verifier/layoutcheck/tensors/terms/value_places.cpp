@@ -14,6 +14,7 @@ using program::kLess;
 namespace {
 
 constexpr int kDeepestTest = 5;
+constexpr int kMostSplitTests = 8;
 
 /// The one bit that a predicate is made of, if it is a node's lowest.
 std::pair<const Node*, bool> nodeOfPredicate(const Graph& graph, Value predicate) {
@@ -78,25 +79,20 @@ std::optional<bool> picksFirst(const Graph& graph, const Node& select,
 
 /// The two Values that a Select, and those right below it, choose between.
 std::pair<Value, Value> alternativesOf(const Graph& graph, const Node& select) {
-  const auto sidesOf = [](const Node& node) {
-    return std::pair(node.operands[0], node.operands[1]);
-  };
-  const auto holds = [](std::pair<Value, Value> pair, Value value) {
-    return pair.first == value || pair.second == value;
-  };
-  for (const int i : {0, 1}) {
-    const Node* inner = selectAt(graph, select.operands[i]);
-    if (inner == nullptr) continue;
-    const Value other = select.operands[1 - i];
-    for (const int j : {0, 1}) {
-      const Node* innermost = selectAt(graph, inner->operands[j]);
-      if (innermost != nullptr && holds(sidesOf(*innermost), other) &&
-          holds(sidesOf(*innermost), inner->operands[1 - j]))
-        return sidesOf(*innermost);
-    }
-    if (holds(sidesOf(*inner), other)) return sidesOf(*inner);
+  std::pair alternatives(select.operands[0], select.operands[1]);
+  std::vector<Value> open{alternatives.first, alternatives.second};
+  for (int step = 0; step < kMostSplitTests && open.size() <= 4; ++step) {
+    const auto youngest = std::ranges::max_element(open, {}, [&](Value value) {
+      return selectAt(graph, value) != nullptr ? lowCode(value) : 0;
+    });
+    const Node* inner = selectAt(graph, *youngest);
+    if (inner == nullptr) break;
+    open.erase(youngest);
+    for (const Value side : {inner->operands[0], inner->operands[1]})
+      if (std::ranges::count(open, side) == 0) open.push_back(side);
+    if (open.size() == 2) alternatives = {open[0], open[1]};
   }
-  return sidesOf(select);
+  return alternatives;
 }
 
 }  // namespace
