@@ -116,6 +116,22 @@ def test_nvrtc_compiles_probes(cli, skip, tmp_path, arch, pattern):
     assert next(tmp_path.glob("*.cubin")).read_bytes().startswith(b"\x7fELF")
 
 
+@pytest.mark.parametrize(
+    ("ctas", "pattern"), [(2, "2.kind::tf32.m256n16k8"), (1, "st.16x64b.x2.b")]
+)
+def test_a_probe_of_tensor_memory_is_proved_safe(cli, skip, tmp_path, ctas, pattern):
+    done = cli("conform", "--arch", "sm_100", "--filter", pattern, "--compile-only", tmp_path)
+    if "is not installed" in done.stdout:
+        skip("NVRTC")
+    (tmp_path / "probe.layout").write_text(
+        "images = [tensor('u32', (1 << 17,), writable=True) for _ in range(3)]\n"
+        f"run = launch('sm_100_0.cu', images, {ctas}, 128, shared=100000, arch='sm_100')\n"
+        "assert safe(run)\n"
+    )
+    done = cli("check", tmp_path / "probe.layout")
+    assert done.returncode == 0, done.stdout
+
+
 def test_the_kept_report_has_every_probe_of_an_h100(whole_run, root):
     kept = json.loads((root / "docs/reports/h100-conformance.json").read_text())
     passed = {result["name"] for result in kept["results"] if result["verdict"] == "passed"}
