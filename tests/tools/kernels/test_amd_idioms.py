@@ -98,3 +98,28 @@ def test_rsqrt_scales_subnormal_numbers(
         assert computes(launch("k.ll", (X, Y), grid=1, block=1, arch="gfx942"), Y, rsqrt(X + 3))
     """)
     assert (result["verdict"] == "proved") == proved, result["message"]
+
+
+def test_a_byte_is_tested_as_its_source_says(check: Callable[..., Any], tmp_path: Path) -> None:
+    (tmp_path / "k.llir").write_text("""define amdgpu_kernel void @k(ptr %x, ptr %y) {
+        %byte = load i8, ptr %x
+        %set = icmp ne i8 %byte, 0
+        %number = uitofp i1 %set to float
+        store float %number, ptr %y
+        ret void
+    }""")
+    (tmp_path / "k.ttir").write_text("""module {
+      tt.func public @k(%x: !tt.ptr<i8>, %y: !tt.ptr<f32>) {
+        %zero = arith.constant 0 : i8
+        %byte = tt.load %x : !tt.ptr<i8>
+        %set = arith.cmpi ne, %byte, %zero : i8
+        %number = arith.uitofp %set : i1 to f32
+        tt.store %y, %number : !tt.ptr<f32>
+        tt.return
+      }
+    }""")
+    (result,) = check("""
+        X, Y = tensor("u8", 1), output("f32", 1)
+        assert preserves(launch("k.llir", (X, Y), grid=1, block=1, arch="gfx942"))
+    """)
+    assert result["verdict"] == "proved", result["message"]

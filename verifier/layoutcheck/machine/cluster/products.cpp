@@ -136,7 +136,7 @@ void requireRisingIndices(const Step& step, const Lines& metadata) {
     const tensors::Code code = step.cluster.store.half(metadata.words[half / 2], half % 2);
     for (int at = 0; tensors::isConstant(code) && at < 16; at += 4)
       if ((code >> at & 3) > (code >> (at + 2) & 3))
-        step.unknown("a pair of indices falls, which PTX leaves undefined for ordered metadata");
+        step.unknown("a pair of indices falls, which is undefined for ordered metadata");
   }
 }
 

@@ -34,10 +34,10 @@ std::string Type::text() const {
   }
 }
 
-const Type* Types::intern(Type type) {
+const Type* Types::intern(const Type& type) {
   auto key = std::tuple(type.kind, type.bits, type.format, type.space, type.count, type.packed,
                         type.parts);
-  return &types_.try_emplace(std::move(key), std::move(type)).first->second;
+  return &types_.try_emplace(std::move(key), type).first->second;
 }
 
 /// A scalar or a vector is aligned to its size, rounded up to a power of two.
@@ -46,7 +46,7 @@ const Type* Types::internPlain(Type type) {
   type.alignment = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(stored));
   if (type.is(Type::Kind::Integer)) type.alignment = std::min<std::int64_t>(type.alignment, 8);
   type.bytes = paddedTo(stored, type.alignment);
-  return intern(std::move(type));
+  return intern(type);
 }
 
 const Type* Types::integer(std::int64_t bits) {
@@ -93,7 +93,7 @@ const Type* Types::structure(std::vector<const Type*> fields, bool packed) {
   type.bytes = paddedTo(type.bytes, type.alignment);
   type.bits = 8 * type.bytes;
   type.parts = std::move(fields);
-  return intern(std::move(type));
+  return intern(type);
 }
 
 }  // namespace layoutcheck::program::llvm

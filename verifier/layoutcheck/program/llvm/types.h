@@ -68,7 +68,7 @@ class Types {
 
  private:
   const Type* internPlain(Type type);
-  const Type* intern(Type type);
+  const Type* intern(const Type& type);
 
   std::map<std::tuple<Type::Kind, std::int64_t, Scalar, int, std::int64_t, bool,
                       std::vector<const Type*>>,

@@ -169,7 +169,9 @@ void compareIntegers(Step& step) {
   const int outcomes = *which == 0   ? kEqual
                        : *which == 1 ? kLess | kGreater
                                      : kOrders[(*which - 2) % 4];
-  step.give(compare(step, outcomes, step.tensor(0), step.tensor(1), *which < 6));
+  // Compilers test bytes, such as a tensor of booleans, for equality without their sign.
+  const bool isSigned = *which < 2 ? step.tensor(0).element().bits() != 8 : *which < 6;
+  step.give(compare(step, outcomes, step.tensor(0), step.tensor(1), isSigned));
 }
 
 void compareFloats(Step& step) {
