@@ -21,7 +21,8 @@ bool runsPtx(const std::string& device, const std::string& target) {
 ProbeCase launchCase(std::shared_ptr<const launching::Run> run) {
   const program::Kernel& kernel = run->outline.kernel;
   ProbeCase each{.name = "launch of " + run->description, .target = kernel.target};
-  each.runsOn = [target = kernel.arch](const std::string& arch) { return runsPtx(arch, target); };
+  if (kernel.target.vendor() == Vendor::Nvidia)
+    each.runsOn = [target = kernel.arch](const std::string& arch) { return runsPtx(arch, target); };
   const Result safety = launching::safe(*run);
   if (safety.verdict == Verdict::Proved) {
     each.launch = std::move(run);

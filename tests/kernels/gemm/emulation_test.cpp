@@ -29,6 +29,16 @@ TEST_CASE("CDNA's plans pass in the emulator, for each type, transpose and kPack
                {.tileM = 64, .tileN = ++turn % 3 == 0 ? 48 : 64, .warps = 2, .kPack = kPack}});
 }
 
+TEST_CASE("WMMA's plans pass in the emulator") {
+  const GemmOptions options{.tileM = 32, .tileN = 32, .warps = 2};
+  for (const char* arch : {"gfx1100", "gfx1201", "gfx1250"}) {
+    emulateCase({gemmProblem(arch, {37, 35, 71}, kF16, "NN+"), options});
+    emulateCase({gemmProblem(arch, {37, 35, 71}, kI8, "TT"), options});
+  }
+  for (const char* arch : {"gfx1201", "gfx1250"})
+    emulateCase({gemmProblem(arch, {37, 35, 132}, kF16, "NTs"), options});
+}
+
 TEST_CASE("sparse plans pass in the emulator") {
   for (const char* arch : {"sm_80", "sm_90", "gfx942", "gfx950"})
     for (const GemmTypes& types : {kF16, kI8})

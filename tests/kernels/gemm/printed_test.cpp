@@ -37,7 +37,8 @@ TEST_CASE("printed mma kernels are right on the host") {
             {.tileM = 32, .tileN = 16, .threadOffset = 32});
 }
 
-TEST_CASE("printed MFMA kernels are right on the host") {
+TEST_CASE("printed MFMA and WMMA kernels are right on the host") {
+  runOnHost(gemmProblem("gfx1100", {37, 45, 41}, kF16, "NT"), {.tileM = 32, .tileN = 32});
   runOnHost(gemmProblem("gfx942", {70, 45, 75}, kBf16, "NT+"),
             {.tileM = 64, .tileN = 32, .kPack = 2});
   runOnHost(gemmProblem("gfx908", {37, 45, 41}, kF16ToF32, "TN"), {.tileM = 48, .tileN = 32});
@@ -60,11 +61,14 @@ TEST_CASE("random printed MFMA kernels are right on the host, and compile", "[.s
   }
 }
 
-TEST_CASE("HIP kernels compile for each CDNA generation") {
+TEST_CASE("HIP kernels compile for each of AMD's targets") {
   for (const GemmProblem& problem : {gemmProblem("gfx908", {99, 99, 99}, kBf16, "NN"),
                                      gemmProblem("gfx90a", {99, 99, 99}, kI8, "NT"),
                                      gemmProblem("gfx942", {99, 99, 100}, kF16, "TTs+"),
-                                     gemmProblem("gfx950", {99, 99, 99}, kE4M3, "NT")})
+                                     gemmProblem("gfx950", {99, 99, 99}, kE4M3, "NT"),
+                                     gemmProblem("gfx1100", {20, 20, 40}, kI8, "NT"),
+                                     gemmProblem("gfx1201", {20, 20, 40}, kBf16, "NT"),
+                                     gemmProblem("gfx1250", {20, 20, 100}, kF16, "NTs")})
     if (const std::optional<Binary> binary = compiled(problem))
       CHECK(contains(binary->image, std::string(problem.target.name)));
 }

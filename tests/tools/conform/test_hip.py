@@ -103,6 +103,13 @@ def test_probes_run_through_the_module_api(cli, stand_in):
     assert described == ["hip", "Stand-in gfx card", "gfx942", "HIP 6.2"]
 
 
+def test_a_launch_is_skipped(cli, stand_in, tmp_path):
+    (tmp_path / "k.ll").write_text("define amdgpu_kernel void @k() {\n  ret void\n}\n")
+    (tmp_path / "a.layout").write_text('assert safe(launch("k.ll", (), 1, 64, arch="gfx942"))')
+    done = cli("conform", tmp_path / "a.layout", "--backend", "hip", env=stand_in)
+    assert "not run: only PTX is launched on a device" in done.stdout
+
+
 def test_a_device_that_ignores_layouts_fails_the_controls(cli, stand_in):
     arguments = ("--backend", "hip", "--filter", "32x32x2_f32", "--format", "json")
     done = cli("conform", *arguments, env=stand_in)

@@ -48,6 +48,8 @@ SPECS = {
     "triton_ds_read_tr.llir": PRODUCT.format(IN_ORDER, ", block=64, shared=8384"),
     "triton_ds_load_tr.llir": PRODUCT.format(IN_ORDER, ", block=32, shared=8912"),
     "triton_quarters.llir": QUARTERS,
+    "triton_upcast_gfx942.llir": MXFP4.format("bf16", 64, 64),
+    "triton_upcast_gfx950.llir": MXFP4.format("bf16", 64, 64),
     "triton_scaled_wmma.llir": MXFP4.format("e4m3", 128, 32),
 }
 # A pattern, what replaces its first match, and the fault that this makes.

@@ -63,6 +63,7 @@ AMD_KERNELS = {
     "CDNA 2, bf16 onto C": "--arch gfx90a --mnk 40x21x70 --types bf16 --trans TT --out f32 "
     "--keep-accumulator --tile 32x16x16 --warps 2 --stages 2",
     "CDNA 3": "--arch gfx942 --mnk 70x40x140 --tile 64x32x32 --warps 2 --k-pack 2 --stages 2",
+    "CDNA 3, to bf16": "--arch gfx942 --mnk 20x20x40 --types bf16 --tile 16x16x16 --warps 1",
     "CDNA 3, 2:4": "--arch gfx942 --mnk 40x20x268 --sparse --tile 32x16x64 --warps 2 --stages 2",
     "CDNA 3, 2:4 fp8": "--arch gfx942 --mnk 40x40x140 --sparse --types e4m3fnuz,e5m2fnuz "
     "--tile 32x32x64 --warps 1 --stages 1",

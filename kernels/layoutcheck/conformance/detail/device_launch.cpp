@@ -82,6 +82,8 @@ class DeviceMemory {
 
 std::vector<Bytes> launchOnDevice(Device& device, const Rehearsal& rehearsal) {
   const program::Kernel& code = rehearsal.launch.kernel;
+  if (code.target.vendor() == Vendor::Amd)
+    throw DeviceUnavailable("only PTX is launched on a device, and this is AMD's LLVM IR");
   const machine::BoundArguments bound = machine::bindArguments(rehearsal.launch);
   if (const std::int64_t shared = code.staticSharedBytes + bound.sharedBytes;
       shared > device.info().maxSharedBytes)

@@ -18,7 +18,7 @@ std::string vectorType(std::string_view element, int bytes) {
 std::string gatheredBits(const std::vector<PlaceBit>& places) {
   std::string text = "0";
   for (std::size_t bit = 0; bit < places.size(); ++bit)
-    text += fmt::format(" | ({} >> {} & 1) << {}", places[bit].ofLane ? "host::lane()" : "slot",
+    text += fmt::format(" | ({} >> {} & 1) << {}", places[bit].ofLane ? "lane" : "slot",
                         places[bit].bit, bit);
   return text;
 }
@@ -27,16 +27,17 @@ std::string hostTransposingLoad(const Instruction& load) {
   const Operand& registers = load.destination();
   const BitPermutation from = permutationBetween(registers, load.source());
   return fmt::format(
-      "  const host::Lanes<const void*> rows = host::warpGather(address);\n"
+      "  const u32 lane = host::thread % {4};\n"
+      "  const host::Lanes<const void*> rows = host::warpGather(address, {4});\n"
       "  memset(r, 0, {0});\n"
       "  for (int at = 0; at < 8 * {0}; ++at) {{\n"
       "    const int slot = at / {1}, bit = ({2}) * {1} + at % {1};\n"
       "    const u8* row = static_cast<const u8*>(rows[{3}]);\n"
       "    r[at / 32] |= (row[bit / 8] >> bit % 8 & 1u) << at % 32;\n"
       "  }}\n"
-      "  __syncwarp();\n",
-      4 * registers.registers(), registers.bits, gatheredBits(from.slots),
-      gatheredBits(from.lanes));
+      "  host::meet({4});\n",
+      4 * registers.registers(), registers.bits, gatheredBits(from.slots), gatheredBits(from.lanes),
+      load.lanes);
 }
 
 std::string hipTransposingLoad(const Instruction& load) {
@@ -53,10 +54,10 @@ std::string directLoad(const Instruction& load, Dialect dialect) {
   const int bytes = load.source().slots * load.source().bits / 8;
   if (dialect == Dialect::Host) {
     return fmt::format(
-        "  u8* own = static_cast<u8*>(lds) + {} * host::lane();\n"
+        "  u8* own = static_cast<u8*>(lds) + {} * (host::thread % {});\n"
         "  memset(own, 0, 4);\n"
         "  memcpy(own, address, {});\n",
-        lanePitch(load.destination()), bytes);
+        lanePitch(load.destination()), load.lanes, bytes);
   }
   return fmt::format(
       "  {}((__attribute__((address_space(1))) void*)address,\n"

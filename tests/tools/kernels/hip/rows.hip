@@ -37,7 +37,8 @@ __global__ void gates(const float4* x, float2* y, int count) {
 
 // Each group of 16 lanes gets its running sums, less the group's first element.
 __global__ void scans(const int* x, int* y) {
-  int sum = x[threadIdx.x];
+  assert(blockDim.x % 16 == 0);
+  int sum = x[hipThreadIdx_x];
   for (int distance = 1; distance < 16; distance *= 2) {
     const int before = __shfl_up(sum, distance, 16);
     if (threadIdx.x % 16 >= distance) sum += before;

@@ -163,6 +163,10 @@ Term ValueTerms::derive(Code code, Scalar type) {
     const std::optional<Term> narrow = isFloat(type) ? decoded(value, type) : std::nullopt;
     return narrow ? *narrow : selection(node, type);
   }
+  // AMD's scaled conversions take the exponent back out of a scale that the kernel has decoded.
+  if (node.opcode() == Opcode::Convert && node.operation().source == Scalar::E8M0 &&
+      type == Scalar::F32)
+    if (const std::optional<Term> scale = decoded(wholeWord(code), type)) return *scale;
   if (node.opcode() == Opcode::CopySign && type == Scalar::F32)
     if (const auto call = library_.signedCallAt(wholeWord(code)))
       return realFunction(algebra_, call->function, read(call->argument, type), &literals_);
