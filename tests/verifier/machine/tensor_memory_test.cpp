@@ -127,7 +127,7 @@ TEST_CASE("products are in order within a thread, and between threads only into 
 
 TEST_CASE("a pair of blocks multiplies as one") {
   const std::string multiplied =
-      allocated(2) +
+      kClusterSync + allocated(2) +
       "and.pred %p2, %first, %block0;"
       "@%p2 tcgen05.mma.cta_group::2.kind::f16 [%r7], %d0, %d0, 0x10040010, 0;"
       "@%p2 "
@@ -139,9 +139,11 @@ TEST_CASE("a pair of blocks multiplies as one") {
   expectNeeded(multiplied + "3; # WAIT(bars, 0)" + kClusterSync + free, "",
                "@!%block0 st.shared.u32 [%mine], 0;", {"race"}, kBlockPair);
   // Each may wait for the other to free its columns.
-  expectNeeded(allocated(2) + "#", kClusterSync + free,
+  expectNeeded(kClusterSync + allocated(2) + "#", kClusterSync + free,
                "@%block0 bra late;" + free + kClusterSync + "ret; late:" + kClusterSync + free,
                {"deadlock", "the other block of their pair"}, kBlockPair);
+  expectNeeded("#" + allocated(2) + free, kClusterSync, "", {"race", "may not have started"},
+               kBlockPair);
   expect(allocated(2) + free, {"out-of-bounds", "pairs of blocks"}, kBlackwell);
 }
 

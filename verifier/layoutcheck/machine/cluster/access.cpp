@@ -91,9 +91,7 @@ void Access::visitRemote(int lane, std::uint64_t address) {
   keepAlive(area_->block, lane);
   // What goes through an mbarrier follows its initialisation, which is checked.
   if (event_.ofMbarrier || event_.moment.agent == Agent::Mbarrier) return;
-  const int warps = cluster_.setting.warpsPerBlock;
-  for (int warp = area_->block * warps; warp < (area_->block + 1) * warps; ++warp)
-    if (own_->unknown({warp, 1}, kAllLanes, laneBit(lane), Sense::Executed) != kAllLanes) return;
+  if (step_.knowsStarted(area_->block, lane)) return;
   step_.fault(FaultKind::Race,
               fmt::format("{} reaches {} {}, but that block may not have started. A cluster "
                           "barrier must come first",

@@ -57,6 +57,14 @@ Event Step::event(Touch touch, Agent agent) const {
           .pc = pc};
 }
 
+bool Step::knowsStarted(int block, int lane) const {
+  const int warps = cluster.setting.warpsPerBlock;
+  for (int other = block * warps; other < (block + 1) * warps; ++other)
+    if (warp.knowledge.unknown({other, 1}, kAllLanes, laneBit(lane), Sense::Executed) != kAllLanes)
+      return true;
+  return false;
+}
+
 void Step::fault(FaultKind kind, const std::string& message) const {
   throw Fault{kind, sentence(message), {cluster.siteAt(pc)}};
 }

@@ -45,6 +45,9 @@ struct Step {
   }
   Event event(Touch touch, Agent agent) const;
 
+  /// Whether the lane follows something that a thread of that block has done.
+  bool knowsStarted(int block, int lane) const;
+
   [[noreturn]] void fault(FaultKind kind, const std::string& message) const;
   [[noreturn]] void unknown(const std::string& message) const;
   /// "thread 5 of block (1, 0)"

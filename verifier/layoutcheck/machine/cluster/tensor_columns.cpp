@@ -98,6 +98,11 @@ void manageColumns(const Step& step) {
   Cluster& cluster = step.cluster;
   firstBlockOf(step);
   if (!step.instruction.paired) return performTogether({&step, 1});
+  if (!step.knowsStarted(step.warp.block ^ 1, 0))
+    step.fault(FaultKind::Race,
+               fmt::format("{} manages its pair's tensor memory {}, but the other block may not "
+                           "have started. A cluster barrier must come first",
+                           step.thread(0), step.where()));
   auto& own = cluster.tensorState->blocks[step.warp.block].waiting;
   auto& peer = cluster.tensorState->blocks[step.warp.block ^ 1].waiting;
   if (own) step.unknown("two warps of a block manage a pair's tensor memory at once");
