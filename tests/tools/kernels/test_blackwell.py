@@ -23,7 +23,7 @@ CHANGES = [
 
 def test_right_kernels_are_proved(cli):
     results = cli("check", *KERNELS.glob("*.layout"), "--format", "json").json["results"]
-    assert len(results) == 13
+    assert len(results) == 14
     assert [result for result in results if result["verdict"] != "proved"] == []
 
 

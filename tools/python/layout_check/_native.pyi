@@ -136,7 +136,14 @@ class Buffer:
 
 class TensorMap:
     def __init__(
-        self, buffer: Buffer, box: Sequence[int], swizzle: int, atom: int, padded: bool, /
+        self,
+        buffer: Buffer,
+        box: Sequence[int],
+        swizzle: int,
+        atom: int,
+        padded: bool,
+        nibbles: bool,
+        /,
     ) -> None: ...
 
 class Pointer:

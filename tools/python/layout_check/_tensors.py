@@ -35,10 +35,17 @@ class Tensor(Expression):
 class TensorMap:
     """A TMA descriptor of a whole tensor."""
 
-    def __init__(self, tensor: Tensor, box: Sizes, swizzle: int, atom: int, padded: bool):
+    def __init__(
+        self, tensor: Tensor, box: Sizes, swizzle: int, atom: int, padded: bool, nibbles: bool
+    ):
         self.tensor = tensor
         self._map = _native.TensorMap(
-            buffer_of(tensor), sizes_of(box), size_of(swizzle), size_of(atom), bool(padded)
+            buffer_of(tensor),
+            sizes_of(box),
+            size_of(swizzle),
+            size_of(atom),
+            bool(padded),
+            bool(nibbles),
         )
 
 
@@ -76,10 +83,15 @@ def output(type: object, shape: Sizes, strides: Sizes | None = None, *, name: st
 
 @builtin
 def tensor_map(
-    tensor: Tensor, box: Sizes, swizzle: int = 0, atom: int = 16, padded: bool = False
+    tensor: Tensor,
+    box: Sizes,
+    swizzle: int = 0,
+    atom: int = 16,
+    padded: bool = False,
+    nibbles: bool = False,
 ) -> TensorMap:
     """A TMA descriptor. The box is outermost first, and the swizzle is in bytes."""
-    return TensorMap(tensor, box, swizzle, atom, padded)
+    return TensorMap(tensor, box, swizzle, atom, padded, nibbles)
 
 
 @builtin

@@ -164,11 +164,11 @@ void bindKernels(nb::module_& module) {
 
   nb::class_<MappedTensor>(module, "TensorMap")
       .def("__init__", [](MappedTensor* self, const Tensor& tensor, Sizes box, std::int64_t swizzle,
-                          std::int64_t atom, bool padded) {
+                          std::int64_t atom, bool padded, bool nibbles) {
         if (!std::in_range<int>(swizzle) || !std::in_range<int>(atom))
           throw Error(fmt::format("no swizzle has {} bytes in atoms of {}", swizzle, atom));
-        const machine::TensorMap map{0, std::move(box), static_cast<int>(swizzle),
-                                     static_cast<int>(atom), padded};
+        const machine::TensorMap map{
+            0, std::move(box), static_cast<int>(swizzle), static_cast<int>(atom), padded, nibbles};
         machine::checkTensorMap(map, tensor.buffer());
         new (self) MappedTensor{tensor, map};
       });

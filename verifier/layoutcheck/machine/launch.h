@@ -37,11 +37,15 @@ struct TensorMap {
   BufferId buffer = 0;
   std::vector<std::int64_t> box;  ///< outermost first
   int swizzleBytes = 0;           ///< 0, 32, 64 or 128
-  // These two need Blackwell.
+  // The rest needs Blackwell.
   int atomBytes = 16;  ///< that a swizzle of 128 bytes keeps together: 16, 32 or 64
   /// Each 16 elements of 4 or 6 bits take 16 bytes of shared memory. A byte counts as two of 4
   /// bits.
   bool padded = false;
+  /// Coordinates count elements of 4 bits. Unless it is padded, they otherwise count bytes.
+  bool nibbles = false;
+
+  bool needsBlackwell() const { return atomBytes != 16 || padded || nibbles; }
 };
 
 /// Throws Error if cuTensorMapEncodeTiled would refuse this map of `buffer`.

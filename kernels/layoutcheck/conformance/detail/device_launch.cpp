@@ -56,8 +56,9 @@ class DeviceMemory {
   /// Elements narrower than a byte are copied as bytes.
   TensorMap encode(const machine::TensorMap& map) {
     const tensors::Buffer& buffer = buffers_[map.buffer];
-    if (map.padded || map.atomBytes != machine::TensorMap{}.atomBytes)
-      throw Undecided{"a tensor map with padding or wider atoms cannot be made on a device yet"};
+    if (map.needsBlackwell())
+      throw Undecided{
+          "a tensor map with padding, nibbles or wider atoms cannot be made on a device yet"};
     const int bits = program::bitsOf(buffer.type);
     TensorDescription tensor{.address = addressOf(map.buffer),
                              .elementBytes = std::max(bits / 8, 1),

@@ -163,7 +163,7 @@ class Expansion {
                       "which is not modelled",
                       name)};
     if (given && (given->box != descriptor.box || given->swizzleBytes != descriptor.swizzleBytes ||
-                  given->padded != descriptor.padded))
+                  given->padded != descriptor.padded || given->nibbles))
       throw Error(
           fmt::format("the code needs a map of {} with the box {} and a swizzle of {}. Give "
                       "the tensor itself, and that map is made",

@@ -18,6 +18,8 @@ void checkTensorMap(const TensorMap& map, const tensors::Buffer& buffer) {
   if (rank < 1 || rank > 5) refuse(fmt::format("it needs 1 to 5 dimensions, and has {}", rank));
   if (map.box.size() != rank)
     refuse(fmt::format("it has {} dimensions, and the box has {}", rank, map.box.size()));
+  if (map.nibbles && bits != 4 && bits != 8)
+    refuse(fmt::format("elements of {} are no nibbles", nameOf(buffer.type)));
   if (map.padded ? bits < 4 || bits > 8 : bits != 4 && bits % 8 != 0)
     refuse(fmt::format("TMA has no {} type {}", map.padded ? "padded" : "unpadded",
                        nameOf(buffer.type)));

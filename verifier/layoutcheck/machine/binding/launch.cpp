@@ -87,11 +87,11 @@ std::int64_t sharedBytesOf(const Launch& launch) {
 void checkMapsFit(const Target& target, const BoundArguments& bound) {
   for (const auto* maps : {&bound.maps, &bound.mapPointers})
     for (const auto& [offset, map] : *maps)
-      if ((map.padded || map.atomBytes != TensorMap{}.atomBytes) &&
-          target.version < kFirstVersionWithPaddedMaps)
-        throw Error(fmt::format(
-            "a tensor map with padding or wider atoms needs sm_100 or later, and the arch is {}",
-            target.name));
+      if (map.needsBlackwell() && target.version < kFirstVersionWithPaddedMaps)
+        throw Error(
+            fmt::format("a tensor map with padding, nibbles or wider atoms needs sm_100 or later, "
+                        "and the arch is {}",
+                        target.name));
 }
 
 void bindParameters(const Launch& launch, BoundArguments& bound) {

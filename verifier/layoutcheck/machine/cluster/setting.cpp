@@ -158,12 +158,12 @@ std::vector<std::uint8_t> Setting::encode(const TensorMap& map) {
   const int rank = std::ssize(buffer.shape);
   const int bits = bitsOf(buffer.type);
   using program::kMapElements;
-  // Padding takes bytes for pairs of 4-bit elements.
-  const int split = map.padded && bits == 8 ? 2 : 1;
+  // What a coordinate counts.
+  const int unit = map.padded || map.nibbles ? (bits == 8 ? 4 : bits) : std::max(bits, 8);
   auto type = std::ranges::find(kMapElements, program::MapElement{buffer.type, false, map.padded});
-  if (type == kMapElements.end() || buffer.type == Scalar::TF32)
+  if (type == kMapElements.end() || buffer.type == Scalar::TF32 || unit != bits)
     type = std::ranges::find_if(kMapElements, [&](const program::MapElement& element) {
-      return bitsOf(element.type) == bits / split && element.padded == map.padded;
+      return bitsOf(element.type) == unit && element.padded == map.padded;
     });
   program::TensorMapFields fields{
       .address = addressOf(map.buffer),
@@ -172,8 +172,8 @@ std::vector<std::uint8_t> Setting::encode(const TensorMap& map) {
       .swizzle = static_cast<std::uint32_t>(std::bit_width<unsigned>(map.swizzleBytes / 32)),
       .swizzleAtomicity = static_cast<std::uint32_t>(map.atomBytes / 16 - 1)};
   for (int d = 0; d < rank; ++d) {
-    fields.extents[d] = buffer.shape[rank - 1 - d] * (d == 0 ? split : 1);
-    fields.box[d] = map.box[rank - 1 - d] * (d == 0 ? split : 1);
+    fields.extents[d] = buffer.shape[rank - 1 - d] * (d == 0 ? bits : unit) / unit;
+    fields.box[d] = map.box[rank - 1 - d] * (d == 0 ? bits : unit) / unit;
     fields.elementStrides[d] = 1;
     if (d > 0) fields.strides[d - 1] = buffer.strides[rank - 1 - d] * bits / 8;
   }

@@ -91,12 +91,13 @@ Value outputTensor(Call& call) {
 }
 
 Value tensorMap(Call& call) {
-  const auto [tensor, sizes, swizzle, atom, padded] =
-      call.take({"tensor", "box", "swizzle", "atom", "padded"}, 2);
+  const auto [tensor, sizes, swizzle, atom, padded, nibbles] =
+      call.take({"tensor", "box", "swizzle", "atom", "padded", "nibbles"}, 2);
   MappedTensor mapped{bufferOf(call, tensor),
                       {0, sizesOf(call, sizes), swizzle.given() ? call.smallInteger(swizzle) : 0}};
   if (atom.given()) mapped.map.atomBytes = call.smallInteger(atom);
   mapped.map.padded = padded.given() && call.smallInteger(padded) != 0;
+  mapped.map.nibbles = nibbles.given() && call.smallInteger(nibbles) != 0;
   machine::checkTensorMap(mapped.map, mapped.tensor.buffer());
   return box(Kind::TensorMap, std::move(mapped), 0);
 }
