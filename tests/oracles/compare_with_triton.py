@@ -99,11 +99,11 @@ def main():
     parser.add_argument("binary")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", default="", help="part of a kind's name in random_encodings.py")
+    parser.add_argument("--tensor-memory", action="store_true", help="draw those encodings instead")
     parser.add_argument("--record", type=argparse.FileType("w"))
     options = parser.parse_args()
 
-    generator = Generator(MINOR, 100 * options.seed + MINOR, options.only)
+    generator = Generator(MINOR, 100 * options.seed + MINOR, options.tensor_memory)
     drawn = [generator.case() for _ in range(options.count)]
     cases = [
         {"release": f"3.{MINOR}", "shape": shape, "bits": bits, "bases": None, **answer}

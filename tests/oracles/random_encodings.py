@@ -4,9 +4,9 @@ import random
 
 
 class Generator:
-    def __init__(self, minor, seed, only=""):
+    def __init__(self, minor, seed, in_tensor_memory=False):
         self.minor = minor
-        self.only = only
+        self.in_tensor_memory = in_tensor_memory
         self.random = random.Random(seed)
         self.pick = lambda *choices: self.random.choice(choices)
 
@@ -16,8 +16,7 @@ class Generator:
         kinds += [self.nvmma] + [self.linear] * (self.minor >= 3)
         kinds += [self.shared_linear, self.padded] * (self.minor >= 6)
         kinds += [self.partitioned] * (self.minor >= 8)
-        kinds += [self.tensor_memory] * (self.minor >= 5)
-        kind = self.pick(*(kind for kind in kinds if self.only in kind.__name__))
+        kind = self.pick(*([self.tensor_memory] if self.in_tensor_memory else kinds))
         matrix = kind in (self.accumulator, self.operand)
         rank = self.pick(2, 2, 3) if matrix else self.pick(1, 2, 2, 2, 3, 3, 4, 5)
         smallest = self.pick(0, 4, 5)

@@ -274,6 +274,7 @@ class Drawing:
         getattr(self, kind)()
         machine = f'"ttg.num-ctas" = {self.ctas} : i32, "ttg.num-warps" = {self.warps} : i32, '
         machine += f'ttg.target = "cuda:{self.target}", "ttg.threads-per-warp" = 32 : i32'
+        machine += ', "ttng.two-ctas" = true' * ("{two_ctas}" in self.lines[-1])
         body = "\n".join(["%true = arith.constant true", *self.lines, "tt.return"])
         return f"module attributes {{{machine}}} {{\ntt.func public @k() {{\n{body}\n}}\n}}\n"
 

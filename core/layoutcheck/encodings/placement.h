@@ -10,6 +10,8 @@
 
 namespace layoutcheck {
 
+/// A column is one register wide.
+inline constexpr int kColumnBits = 32;
 inline constexpr Name kMemoryRow{"row"}, kMemoryColumn{"col"};
 
 /// From (row, col, block), whichever the release. `toLayout` gives the release's own bases instead,

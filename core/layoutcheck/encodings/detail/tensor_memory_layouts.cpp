@@ -11,7 +11,6 @@ namespace layoutcheck::encodings {
 
 namespace {
 
-constexpr int kColumnBits = 32;
 // A tiler knows registers and lanes, which stand for the columns and rows here.
 constexpr Name kAcross = kRegister, kDown = kLane;
 

@@ -62,6 +62,16 @@ bool isRowMajor(const Layout& buffer) {
   return true;
 }
 
+bool isOneRun(const Type& memory) {
+  const Shape allocated = allocatedShape(memory);
+  bool inner = false;
+  for (std::size_t axis = 0; axis < allocated.size(); ++axis) {
+    if (inner && memory.shape[axis] != allocated[axis]) return false;
+    inner = inner || memory.shape[axis] > 1;
+  }
+  return true;
+}
+
 std::int64_t sizeInOneCta(const Type& type, std::size_t axis) {
   const Layout layout = type.isMemory() ? bufferLayout(type) : *type.layout;
   Subspace split;

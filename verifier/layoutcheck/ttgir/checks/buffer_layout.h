@@ -18,6 +18,9 @@ void requirePlacement(const Layout& implied, const Type& source, const Type& vie
 /// Whether the last axis varies fastest, then the one before it, and so on, with no swizzle.
 bool isRowMajor(const Layout& buffer);
 
+/// Whether a view of a row-major buffer has no gaps: all axes after its first are whole.
+bool isOneRun(const Type& memory);
+
 /// How much of an axis one CTA holds.
 std::int64_t sizeInOneCta(const Type& type, std::size_t axis);
 

@@ -213,18 +213,6 @@ void requireTdmPadding(const TypedOp& op, const Type& memory) {
          "a gather pads each row by itself, so the interval must divide {}", memory.shape.back());
 }
 
-/// TDM has no pitch in shared memory, so a view must be one run of its allocation.
-void requireOneRun(const Type& memory) {
-  const Shape allocated = allocatedShape(memory);
-  bool inner = false;
-  for (std::size_t axis = 0; axis < allocated.size(); ++axis) {
-    demand(!inner || memory.shape[axis] == allocated[axis],
-           "TDM fills one run of memory, but a view of {} has gaps in an allocation of {}",
-           shapeText(memory.shape), shapeText(allocated));
-    inner = inner || memory.shape[axis] > 1;
-  }
-}
-
 /// What one instruction fills: the buffer, or each piece of a partitioned one.
 Layout pieceOf(const Type& memory) {
   const auto* partitioned = memory.encoding->as<PartitionedSharedEncoding>();
@@ -247,7 +235,9 @@ void requireTdmLayout(const TypedOp& op, const Type& block, const Type& memory) 
   demand(isRowMajor(pieceOf(memory)), "TDM lays a block out row by row, but the buffer is not so");
   demand(!partitioned || op.op.name.ends_with("to_local"),
          "TDM only loads into partitioned memory");
-  requireOneRun(memory);
+  demand(isOneRun(memory),
+         "TDM fills one run of memory, but a view of {} has gaps in an allocation of {}",
+         shapeText(memory.shape), shapeText(allocatedShape(memory)));
   requireTdmPadding(op, memory);
   if (!block.encoding) return;
   demand(std::ranges::equal(paddingOf(*block.encoding), paddingOf(*memory.encoding)),

@@ -186,7 +186,9 @@ std::optional<TensorShape> checkTensorAccess(TypedOp& op, const Type& tensor,
   const TensorShape shape = access.findShape();
   const double bitsInLane =
       std::ldexp(memory.type().bits, static_cast<int>(memory.columnSteps().size()));
-  op.requireUnless(bitsInLane >= kColumnBits, TritonReleases::all() - TritonReleases::only(6),
+  const int lastToRefuse = memory.columnSteps().empty() ? 8 : 6;
+  op.requireUnless(bitsInLane >= kColumnBits,
+                   TritonReleases::all() - TritonReleases::between(6, lastToRefuse),
                    "a buffer that is loaded or stored fills a column");
   op.requireUnless(tensor.layout->columns(kLane).back() != 0 ||
                        !memory.type().encoding->as<TensorMemoryEncoding>(),

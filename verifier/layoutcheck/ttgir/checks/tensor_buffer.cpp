@@ -1,11 +1,11 @@
 #include <fmt/format.h>
-#include <layoutcheck/encodings/placement.h>
 #include <layoutcheck/hardware/family.h>
 #include <layoutcheck/hardware/tensor_memory.h>
 #include <layoutcheck/ttgir/checks/buffer_layout.h>
 #include <layoutcheck/ttgir/checks/tensor_buffer.h>
 
 #include <algorithm>
+#include <limits>
 
 namespace layoutcheck::ttgir {
 namespace {
@@ -90,6 +90,15 @@ void TensorBuffer::requireShares(const TypedOp& op, std::vector<Coordinates> wan
 std::vector<Coordinates> sharesOf(const Type& type) {
   const bool shared = type.isMemory() && !type.isInTensorMemory();
   return basesOfInput(shared ? bufferLayout(type) : *type.layout, kBlock);
+}
+
+std::int64_t countOfElements(const Type& memory) {
+  std::int64_t count = 1;
+  for (const std::int64_t size : memory.shape) {
+    if (__builtin_mul_overflow(count, size, &count))
+      return std::numeric_limits<std::int64_t>::max();
+  }
+  return count;
 }
 
 Target tensorMemoryTarget(const Context& context) {

@@ -1,12 +1,10 @@
 // Where the elements of a view of tensor memory lie, counted from the view's own address.
 #pragma once
 
+#include <layoutcheck/encodings/placement.h>
 #include <layoutcheck/ttgir/checks/typed_op.h>
 
 namespace layoutcheck::ttgir {
-
-/// A column of tensor memory is one register wide.
-inline constexpr int kColumnBits = 32;
 
 struct TensorAddress {
   std::int64_t lane = 0;
@@ -53,6 +51,9 @@ std::vector<Coordinates> sharesOf(const Type& type);
 
 /// The module's target, or Blackwell's first if it names none. Refutes one without tensor memory.
 Target tensorMemoryTarget(const Context& context);
+
+/// The elements of a view, or the largest number if it has more.
+std::int64_t countOfElements(const Type& memory);
 
 /// For tmem_copy, and for scales that are yet to be copied.
 void requireCopyable(const TypedOp& op, const Type& source, const TensorBuffer& destination);

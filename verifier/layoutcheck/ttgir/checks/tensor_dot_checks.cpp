@@ -102,17 +102,17 @@ class TensorProduct {
       const Type& scales = scalesOf(side);
       demand(scales.layout && (scales.element == "i8" || scales.element == "f8E4M3FN"),
              "scales are i8 or f8E4M3FN with an encoding, not {}", scales.brief());
-      groups[side] =
-          scales.isInTensorMemory()
-              ? scales.shape.back()
-              : (std::int64_t{1} << bufferLayout(scales).outBits()) / sums_.shape()[side];
+      groups[side] = scales.isInTensorMemory() ? scales.shape.back()
+                                               : countOfElements(scales) / sums_.shape()[side];
     }
     demand(scalesOf(0).element == scalesOf(1).element, "A's scales are {}, but B's are {}",
            scalesOf(0).element, scalesOf(1).element);
     demand(groups[0] == groups[1], "along K, A has {} scales, but B has {}", groups[0], groups[1]);
     const std::int64_t group = scalesOf(0).element == "i8" ? kElementsPerScale : 16;
-    const bool halved = depth() == groups[0] * 16 && op_.releaseIsIn(TritonReleases::from(9));
-    demand(depth() == groups[0] * group || halved,
+    demand(groups[0] > 0 && groups[0] <= depth(), "a K of {} cannot have {} scales", depth(),
+           groups[0]);
+    const bool halved = depth() / groups[0] == 16 && op_.releaseIsIn(TritonReleases::from(9));
+    demand(depth() / groups[0] == group || halved,
            "a scale of {} serves {} elements, so a K of {} needs {} scales, not {}",
            scalesOf(0).element, group, depth(), depth() / group, groups[0]);
     return depth() / groups[0];
@@ -172,6 +172,7 @@ class TensorProduct {
                (isFloat(a_.format) || sum == ElementType::I32),
            "no tcgen05.mma multiplies {} by {} into {}", typeName(a_.format), typeName(b_.format),
            sums_.type().element);
+    op_.requireUnless(isFloat(a_.format), TritonReleases::from(8), "tcgen05.mma takes only floats");
     if (const auto doubt = whyUnsettled(wanted)) throw Undecided{*doubt};
     product_ = wanted.product;
     demand(depth() >= product_.k, "the instruction reads {} along K, but A has only {}", product_.k,

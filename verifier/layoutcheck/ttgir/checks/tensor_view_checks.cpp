@@ -102,12 +102,11 @@ bool takesUpperHalves(const TensorBuffer& memory) {
 /// has put them in the order of tensor memory.
 void requireChunks(const TypedOp& op, const Type& source, const TensorBuffer& destination) {
   op.requireUnless(false, TritonReleases::upTo(5), "a copy into tensor memory keeps its shape");
-  const Layout buffer = bufferLayout(source);
-  const int scaleBits = floorLog2(destination.shape()[0]) + floorLog2(destination.shape()[1]);
-  demand(buffer.outBits() == scaleBits && allocatedShape(source) == source.shape,
+  demand(countOfElements(source) == countOfElements(destination.type()),
          "a buffer of {} does not fill scales of {}", shapeText(source.shape),
          shapeText(destination.shape()));
-  demand(isRowMajor(buffer), "chunks of scales must lie in their order, with no swizzle");
+  demand(isRowMajor(bufferLayout(source)) && isOneRun(source),
+         "chunks of scales must lie in their order, with no swizzle and no gaps");
   demand(destination.shape()[0] >= kTensorLanes && destination.shape()[1] >= 4,
          "a chunk has the scales of 128 rows and 4 groups, but there are only {}",
          shapeText(destination.shape()));

@@ -86,7 +86,6 @@ Layout tensorLayout(const Type& type) {
 }
 
 Layout placementInLanes(const Type& type, const Shape& shape) {
-  constexpr int kColumnBits = 32;
   const auto* blocks = type.encoding->as<TensorMemoryEncoding>();
   const std::size_t mostAxes = blocks ? 3 : 2;
   if (type.shape.size() < 2 || type.allocation.size() > mostAxes) {
