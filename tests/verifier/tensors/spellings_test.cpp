@@ -4,6 +4,7 @@
 #include <layoutcheck/tensors/equivalence.h>
 #include <layoutcheck/tensors/library.h>
 
+#include <bit>
 #include <numbers>
 
 #include "support/testing.h"
@@ -173,6 +174,36 @@ TEST_CASE_METHOD(OneRow, "a signed division by a constant is proved through its 
   };
   CHECK(divides(shifted(3), 8));
   CHECK(!divides(shifted(2), 8));
+}
+
+TEST_CASE("a multiplier is taken for a division just if it divides every 16-bit number") {
+  int right = 0, wrong = 0;
+  for (const int divisor : {3, 5, 7, 10, 15, 100}) {
+    const int most = std::bit_width(static_cast<unsigned>(divisor)) - 1;
+    for (int variant = 0; variant < 6; ++variant) {
+      const int shift = most - variant % 2;
+      const std::int64_t multiplier = (65536 << shift) / divisor + variant / 2;
+      bool divides = true;
+      for (std::int64_t x = -32768; x < 32768 && divides; ++x)
+        divides = (x * multiplier >> (16 + shift)) + (x < 0 ? 1 : 0) == x / divisor;
+      ++(divides ? right : wrong);
+
+      Workbench bench;
+      const Workbench::Tensor x = bench.input("X", Scalar::S16, {1});
+      const auto step = [&](Opcode opcode, Value a, Value b) {
+        return bench.apply(opcode, Scalar::S16, a, b);
+      };
+      const Value a = bench.load(x, 0);
+      const Value high =
+          step(Opcode::Add, step(Opcode::MultiplyHigh, a, multiplier), multiplier >= 32768 ? a : 0);
+      const Value quotient = step(Opcode::Add, step(Opcode::ShiftRight, high, shift),
+                                  bench.store.extract(high, 15, 1));
+      INFO(multiplier << " >> " << shift << " for " << divisor);
+      CHECK((bench.judge(Scalar::S16, {quotient}, apply(Function::Trunc, {x.all / divisor})).kind ==
+             Finding::Equal) == divides);
+    }
+  }
+  CHECK(std::min(right, wrong) >= 6);
 }
 
 TEST_CASE_METHOD(OneRow, "a lookup table decodes a narrow float if each of its entries is right") {
