@@ -255,6 +255,9 @@ TEST_CASE("a wgmma owns its operands and registers until it is waited for") {
                {"race", "accumulating"}, kWarpgroup);
   expectNeeded(issued + "# mov.b32 %r2, %f0; st.global.u32 [%out], %r2;", wait, "",
                {"race", "accumulating"}, kWarpgroup);
+  const std::string repacked = "{ .reg .b16 a, b; mov.b32 {a, b}, %f0; mov.b32 %r2, {a, b}; }";
+  expectNeeded(issued + repacked + "# st.global.u32 [%out], %r2;", wait, "",
+               {"race", "accumulating"}, kWarpgroup);
   expectNeeded(issued + "# add.u32 %r1, %r1, 1;", wait, "", {"race", "still reading"}, kWarpgroup);
   expectNeeded(issued + "# bar.sync 0; st.shared.u32 [%chunk], 0;", wait, "",
                {"race", "wgmma.wait_group"}, kWarpgroup);

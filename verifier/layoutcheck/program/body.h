@@ -223,6 +223,7 @@ struct Instruction {
 
   bool mayFuse : 1 = false;  ///< A product that an assembler may round only with the next sum.
   bool settled : 1 = false;  ///< A WaveLoad that is over before the next barrier.
+  bool renames : 1 = false;  ///< It packs or unpacks registers, which an assembler undoes.
   bool guardNegated : 1 = false;
   Register guard = kNoRegister;
 

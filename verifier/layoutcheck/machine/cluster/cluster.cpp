@@ -272,10 +272,12 @@ void Cluster::runStrand(Warp& warp, Strand strand) {
     }
     if (instruction.guard != program::kNoRegister) step.lanes = applyGuard(step);
     if (step.lanes == 0) continue;
-    if (warp.multipliesDone != warp.multipliesIssued) checkBusyRegisters(step);
+    const std::uint32_t busyUntil =
+        warp.multipliesDone != warp.multipliesIssued ? checkBusyRegisters(step) : 0;
     const Time loadedAt = warp.hasTensorLoads ? awaitTensorLoads(step) : 0;
     if (isPure(instruction.action)) {
       compute(step);
+      if (busyUntil != 0) warp.registers.head(step.output(0)).busyUntil = busyUntil;
       for (int i = 0; loadedAt != 0 && i < instruction.outputCount; ++i)
         warp.registers.head(step.output(i)).loadedAt = loadedAt;
     } else {

@@ -92,7 +92,8 @@ class Snapshot {
 };
 
 void computeChecked(const Step& step) {
-  if (step.warp.multipliesDone != step.warp.multipliesIssued) checkBusyRegisters(step);
+  if (step.warp.multipliesDone != step.warp.multipliesIssued && checkBusyRegisters(step) != 0)
+    step.unknown("data decides which accumulator in flight is unpacked");
   compute(step);
 }
 

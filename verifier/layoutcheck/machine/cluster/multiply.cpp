@@ -300,9 +300,16 @@ void multiply(const Step& step) {
 }
 
 /// A move only renames a register, as the assembler sees it, so what is busy stays so.
-void checkBusyRegisters(const Step& step) {
+std::uint32_t checkBusyRegisters(const Step& step) {
   const program::Instruction& instruction = step.instruction;
-  if (instruction.action == Action::Move) return;
+  if (instruction.action == Action::Move) return 0;
+  if (instruction.renames) {
+    std::uint32_t until = 0;
+    for (int i = 0; i < instruction.inputCount; ++i)
+      if (const Registers::Head& head = step.warp.registers.head(step.input(i)); !head.busyAsInput)
+        until = std::max(until, head.busyUntil);
+    if (until > step.warp.multipliesDone) return until;
+  }
   int inputs = instruction.inputCount;
   bool chains = false;
   if (instruction.action == Action::Multiply) {
@@ -322,6 +329,7 @@ void checkBusyRegisters(const Step& step) {
                            step.thread(firstLane(step.lanes)), writes ? "overwrites" : "reads",
                            step.where(), head.busyAsInput ? "reading" : "accumulating in"));
   }
+  return 0;
 }
 
 }  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -178,7 +178,7 @@ Lines readForTensorCore(const Step& step, const SharedMatrix& matrix, int block)
   event.block = static_cast<std::uint16_t>(block);
   event.asyncProxy = true;
   Access access(step, Space::Shared, event);
-  const Lines read = readChunks(step, matrix, access, block);
+  Lines read = readChunks(step, matrix, access, block);
   tensors::Store& store = step.cluster.store;
   if (!reading.mnMajor) return read;
   if (reading.bits >= 8) return transposeLines(store, read, reading.bits);

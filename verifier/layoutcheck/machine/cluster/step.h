@@ -124,8 +124,9 @@ LaneMask branchOnPeek(const Step& step);
 
 // In multiply.cpp.
 void multiply(const Step& step);
-/// No asynchronous multiply is still using the instruction's registers.
-void checkBusyRegisters(const Step& step);
+/// No asynchronous multiply is still using the instruction's registers. If it only renames
+/// them, returns the multiply that its outputs must then wait for.
+std::uint32_t checkBusyRegisters(const Step& step);
 
 // In tensor_columns.cpp, tensor_transfers.cpp and tensor_multiply.cpp.
 void manageColumns(const Step& step);

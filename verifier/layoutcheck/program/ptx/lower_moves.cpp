@@ -17,7 +17,7 @@ Scalar bitsType(int bits) {
   }
 }
 
-void lowerMove(Lowering& code, Modifiers& modifiers) {
+void emitMove(Lowering& code, Modifiers& modifiers) {
   code.expectOperands(2);
   const Type type = modifiers.type();
   const auto partsOf = [&](int index) {
@@ -48,6 +48,13 @@ void lowerMove(Lowering& code, Modifiers& modifiers) {
   for (int i = 0; i < to; ++i)
     if (const Operand& target = code.operand(0).items[i]; !target.isSink())
       code.write(target, part, code.unpack(packed, i, bitsOf(part)));
+}
+
+void lowerMove(Lowering& code, Modifiers& modifiers) {
+  std::vector<Instruction>& emitted = code.body().instructions;
+  const std::size_t first = emitted.size();
+  emitMove(code, modifiers);
+  for (Instruction& instruction : std::span(emitted).subspan(first)) instruction.renames = true;
 }
 
 /// cvt.pack.sat
