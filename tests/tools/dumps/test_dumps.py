@@ -104,3 +104,12 @@ def test_why_says_what_is_wrong_with_its_input(cli, examples, arguments, said):
     done = cli("why", *arguments, cwd=examples)
     assert done.returncode == 2
     assert said in done.stderr
+
+
+def test_tensor_memory_is_drawn_by_lanes_and_a_gap_is_no_copy(cli):
+    blocks = "#ttng.tensor_memory_encoding<blockM = 64, blockN = 2, colStride = 2>"
+    drawn = cli("show", blocks, "--shape", "64x2").stdout
+    assert re.search(r"^16 +32:0 +32:2$", drawn, re.MULTILINE)
+    assert "copies" not in drawn
+    scales = cli("show", "#ttng.tensor_memory_scales_encoding<>", "--shape", "32x4").stdout
+    assert "4 copies" in scales
