@@ -108,9 +108,11 @@ TEST_CASE_METHOD(Floats, "a fractional power of 0 is 0") {
 
 TEST_CASE_METHOD(Floats, "what is known of one element does not pass to its equal in another") {
   const Value one = real(1), next = add(a, one);
-  const Value quotient = single(Opcode::Divide, a, next);
+  const Value ratio = single(Opcode::Reciprocal, add(one, single(Opcode::Reciprocal, a)));
+  const Value quotient = subtract(times(ratio, add(b, one)), times(ratio, b));
   const Value rest = subtract(one, single(Opcode::Reciprocal, next));
   const Value isZero = select(holds(kEqual, rest, 0), one, b);
+  CHECK(proves(quotient, 1 / (1 + 1 / x)));
   CHECK(judge(Scalar::F32, {quotient, isZero}, stack({1 / (1 + 1 / x), y + 0 / (x + 1)})).kind !=
         Finding::Equal);
 }
