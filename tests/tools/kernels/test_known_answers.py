@@ -1,4 +1,4 @@
-"""Kernels whose answers were confirmed on a GPU, or for Blackwell and AMD by another interpreter."""
+"""Kernels with known answers: from a GPU, or for Blackwell and AMD from another interpreter."""
 
 import json
 from pathlib import Path

@@ -108,12 +108,13 @@ struct ScaledFactor {
   std::int64_t checkScales(const TypedOp& op) const {
     if (!scales || scales->shape == Shape(values.type.shape.size(), 1)) return 0;
     Shape shape = logicalShape(op);
-    if (values.side == 1) std::swap(shape.back(), shape[shape.size() - 2]);
-    const std::int64_t k = shape.back();
+    std::int64_t& last = shape.at(shape.size() - 1);
+    if (values.side == 1) std::swap(last, shape.at(shape.size() - 2));
+    const std::int64_t k = last;
     const bool halfGroups = !scales->shape.empty() && scales->shape.back() == k / 16;
     const std::int64_t group = halfGroups ? 16 : 32;
     if (k % group != 0) refute(fmt::format("K is {}, but a scale serves {} elements", k, group));
-    shape.back() = k / group;
+    last = k / group;
     requireShape(*scales, shape, values.name() + "'s scales");
     return group;
   }
