@@ -4,6 +4,7 @@
 #include <layoutcheck/hardware/device_rules.h>
 #include <layoutcheck/hardware/scales.h>
 #include <layoutcheck/hardware/tensor_memory.h>
+#include <layoutcheck/support/error.h>
 
 #include <random>
 

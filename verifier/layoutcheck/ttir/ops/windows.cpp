@@ -3,6 +3,7 @@
 
 #include <layoutcheck/ttir/ops/elementwise.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace layoutcheck::ttir {
