@@ -231,7 +231,7 @@ TEST_CASE("instruction descriptors are CuTe's, both ways") {
     const auto bits = line["bits"].get<std::uint32_t>();
     const InstructionDescriptor read =
         decodeInstructionDescriptor(parseTensorOpcode(product.opcode, product.target), bits);
-    CHECK(read.product.name == line["name"]);
+    CHECK(read.product.name == line["name"].get<std::string>());
     CHECK(encodeInstructionDescriptor(read) == bits);
     std::string set;
     for (const auto& [name, value] : {std::pair("transposeA", read.transposeA),
@@ -245,7 +245,7 @@ TEST_CASE("instruction descriptors are CuTe's, both ways") {
                                       {"scaleByteA=", read.scaleByteA},
                                       {"scaleByteB=", read.scaleByteB}})
       set += value != 0 ? name + std::to_string(value) : "";
-    CHECK(set == line["set"]);
+    CHECK(set == line["set"].get<std::string>());
   }
 }
 

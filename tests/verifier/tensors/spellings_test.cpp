@@ -208,7 +208,7 @@ TEST_CASE("a multiplier is taken for a division just if it divides every 16-bit 
 
 TEST_CASE_METHOD(OneRow, "a lookup table decodes a narrow float if each of its entries is right") {
   const Tensor w = input("W", Scalar::U8, {1});
-  const auto decodes = [&](std::vector<double> table) {
+  const auto decodes = [&](const std::vector<double>& table) {
     std::vector<Value> entries;
     for (const double entry : table) entries.push_back(real(entry));
     int bit = 0;

@@ -87,7 +87,8 @@ TEST_CASE("a source leaves what Triton's interpreter does") {
                     std::to_string(program::numberOf(type, elements[at])) + ", not " +
                     argument["after"][i].get<std::string>();
         }
-        CHECK(wrong == std::string());
+        INFO(wrong);
+        CHECK(wrong.empty());
       }
     }
   }

@@ -22,7 +22,7 @@ std::string typeQualifiers(const CatalogEntry& entry) {
 /// ".kind::mxf4.block_scale.scale_vec::2X"
 std::string kindQualifiers(const CatalogEntry& entry) {
   if (entry.kind == ProductKind::None) return "";
-  const std::string kind = fmt::format(".kind::{}", kindName(entry.kind));
+  std::string kind = fmt::format(".kind::{}", kindName(entry.kind));
   if (!entry.scaled) return kind;
   return fmt::format("{}.block_scale.scale_vec::{}X", kind, entry.k / entry.elementsPerScale);
 }

@@ -47,7 +47,7 @@ std::optional<std::vector<Algebra::Contender>> Algebra::contendersFor(Term place
   const Term rest = subtract(place, integer(first));
   if (kindOf(rest.form) != FormKind::PlaceOfMaximum) {
     for (std::size_t i = 0; i < 2 && values.size() == 2; ++i) {
-      const std::vector<Contender> pair{{values[i], first}, {values[1 - i], last}};
+      std::vector<Contender> pair{{values[i], first}, {values[1 - i], last}};
       if (placeOfMaximum(pair) == place) return pair;
     }
     return std::nullopt;

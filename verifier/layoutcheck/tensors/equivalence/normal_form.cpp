@@ -480,11 +480,12 @@ WideValue NormalForm::redoOther(Code code, const Node& node) {
     const Value below = node.operands[0];
     const bool isPostponed =
         isAccumulator(below) ? !endsInConstants(below) : *done_.find(lowCode(below)) == kPostponed;
-    return isPostponed ? kPostponed : Rewriting::redo(code, node);
+    return isPostponed ? kPostponed : WithCalls::redoOther(code, node);
   }
   const Group group = groupOf(node);
   if (group == 0)
-    return node.kind() == NodeKind::Arithmetic ? arithmetic(node) : Rewriting::redo(code, node);
+    return node.kind() == NodeKind::Arithmetic ? arithmetic(node)
+                                               : WithCalls::redoOther(code, node);
   const bool isArithmetic = node.kind() == NodeKind::Arithmetic;
   for (int i = 0; i < 3; ++i) {
     const Value value = node.operands[i];
