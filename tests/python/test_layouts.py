@@ -286,4 +286,5 @@ def test_the_stubs_name_what_the_module_has():
     for node in named:
         if isinstance(node, ast.ClassDef):
             members = [member.name for member in node.body if isinstance(member, ast.FunctionDef)]
+            members += [each.target.id for each in node.body if isinstance(each, ast.AnnAssign)]
             assert public(members) == public(vars(getattr(lc._native, node.name)))
