@@ -80,7 +80,9 @@ class Case:
 
 def without_paths(text):
     text = re.sub(r"\t\.section\t\.debug_\w+\s*\{[^}]*\}\n?", "", text)
-    return text.replace(f"{Path(__file__).resolve().parent}/", "")
+    for folder in Path(__file__).resolve().parent, Path(triton.__file__).parents[1]:
+        text = text.replace(f"{folder}/", "")
+    return text
 
 
 def matmul(element, total, tiles, ta=False, tb=False, **options):

@@ -46,6 +46,17 @@ def test_two_stores_race_only_if_their_values_can_differ(verdict, index, grid, b
     assert verdict(body, grid=grid, block=block)["verdict"] == expected
 
 
+def test_two_stores_that_round_differently_race(verdict):
+    body = """
+        ld.global.v2.f32 {%r0, %r1}, [%x];
+        setp.eq.u32 %q, %tid.x, 0;
+        mul.rn.f32 %r2, %r0, %r0;
+        @%q fma.rn.f32 %r2, %r0, %r0, %r1;
+        @!%q add.rn.f32 %r2, %r2, %r1;
+        st.global.f32 [%y], %r2;"""
+    assert verdict(body, grid=1, block=2).get("fault") == "race"
+
+
 def test_tritons_argmax(check, cases):
     results = check(f"""
         X, Y = tensor("f32", (4, 64)), output("i32", 4)

@@ -149,6 +149,7 @@ std::shared_ptr<const Run> prepareLaunch(LaunchRequest request, KernelCache* cac
 
   run.outline = {std::move(kernel), buffers,         std::move(request.arguments), request.grid,
                  request.block,     request.cluster, request.sharedBytes};
+  run.outline.replicatesElements = beside.signature || beside.metadata;
   run.tensors = std::move(request.tensors);
   try {
     run.description = describeLaunch(run.outline, machine::bindArguments(run.outline));

@@ -83,6 +83,9 @@ struct Launch {
   std::optional<Extent> cluster = {};  ///< The same, or else one block.
   /// Dynamic shared memory, in bytes. It must be given if the kernel uses any.
   std::optional<std::int64_t> sharedBytes = {};
+  /// Triton lets several threads compute one element, each in its own order, and store it. If so,
+  /// unordered stores that differ only by rounding are no race.
+  bool replicatesElements = false;
 };
 
 /// "2x3", without the sizes of 1 at its end.

@@ -298,13 +298,15 @@ Mark Access::doubtRace(Mark conflict, Shadow& cell, std::span<const Value> old,
   const auto agreeBy = [&](const auto& agree) {
     return std::equal(old.begin(), old.end(), words, agree);
   };
-  if (agreeBy([&](Value a, Value b) {
-        return sameBits(cluster_, a, b) || cluster_.agreement.proves(a, b);
-      }))
-    return cluster_.history.write(accessor_, cell, true);
   const auto onSamples = [&](Value a, Value b) {
     return tensors::agreeOnSamples(cluster_.store, *cluster_.setting.launch.buffers, a, b);
   };
+  if (agreeBy([&](Value a, Value b) {
+        return sameBits(cluster_, a, b) ||
+               (cluster_.agreement.proves(a, b) &&
+                (cluster_.setting.launch.replicatesElements || onSamples(a, b)));
+      }))
+    return cluster_.history.write(accessor_, cell, true);
   if (!agreeBy(onSamples) || cluster_.history.write(accessor_, cell, true)) return conflict;
   step_.unknown(
       fmt::format("{} stores to a place that others use, in no order. That is harmless if it "
