@@ -110,8 +110,9 @@ def keep_dump(
         try:
             with errors_to(log):
                 text = compile_to_ttgir(kernel_source(kernels, case), case, arch, arguments.lower)
-            folder = str(Path(__file__).parent) + "/"
-            Path(f"{stem}.ttgir").write_text(text.replace(folder, ""))
+            for folder in Path(__file__).parent, Path(triton.__file__).parents[1]:
+                text = text.replace(f"{folder}/", "")
+            Path(f"{stem}.ttgir").write_text(text)
             os._exit(0)
         except Exception as error:
             print(f"{stem.name}: {str(error).strip().splitlines()[-1]}", file=sys.stderr)
