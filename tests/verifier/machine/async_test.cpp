@@ -22,6 +22,13 @@ std::string bulkLoad(int from = 0, int expected = 256) {
 
 const std::string kUseTile = "ld.shared.u32 %r0, [%mine]; st.global.u32 [%out], %r0;";
 
+TEST_CASE("the source of a cp.async is aligned to its size") {
+  for (const int bytes : {4, 8, 16})
+    expectNeeded(
+        fmt::format("cp.async.ca.shared.global [%chunk], [%X + #], {}; cp.async.wait_all;", bytes),
+        fmt::to_string(bytes), fmt::to_string(bytes / 2), {"misaligned"});
+}
+
 TEST_CASE("an mbarrier is initialised before its use") {
   expectNeeded(
       "@%first mbarrier.init.shared.b64 [bars], 64; # mbarrier.arrive.shared.b64 _, [bars]; "

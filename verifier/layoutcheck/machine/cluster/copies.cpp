@@ -151,7 +151,8 @@ void copyAsync(const Step& step) {
       step.fault(FaultKind::OutOfBounds,
                  fmt::format("{} asks for {} bytes {}, of a copy of {}", step.thread(lane),
                              sizes[lane], step.where(), bytes));
-    if (sizes[lane] != 0 && sizes[lane] != instruction.bytes)
+    // Less than a chunk is read in pieces, which need less alignment than the copy does.
+    if (sizes[lane] != 0 && sizes[lane] != kChunkBytes)
       source.requireAligned(lane, from[lane], bytes);
     ChunkWords words;
     readPrefix(step, source, lane, from[lane], static_cast<int>(sizes[lane]), words);
