@@ -58,7 +58,7 @@ def test_the_embedding_walk_through(run, configure, root, examples, tmp_path):
     assert "0 tests failed out of 3" in run("ctest", "--test-dir", tmp_path / "build")
     output = run(tmp_path / "build/staging_pass")
     assert "void to_operand(" in output
-    assert "\n".join(output.splitlines()[:4]) in (root / "docs/embedding.md").read_text()
+    assert "\n".join(output.splitlines()[:4]) in (root / "docs/guide/embedding.md").read_text()
 
 
 @pytest.mark.parametrize("fetched", [False, True])

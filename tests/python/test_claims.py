@@ -383,7 +383,7 @@ def test_the_documented_examples(root):
 
 def test_the_manuals_code_runs(root, tmp_path):
     blocks = re.findall(
-        r"^```python\n(.*?)^```", (root / "docs/python.md").read_text(), re.M | re.S
+        r"^```python\n(.*?)^```", (root / "docs/guide/python.md").read_text(), re.M | re.S
     )
     assert len(blocks) > 2
     shutil.copy(root / "docs/examples/embedding/reverse.cu", tmp_path)

@@ -66,7 +66,7 @@ def test_specs_give_the_same(cases: list[tuple[str, Any]]) -> None:
 
 
 def test_the_manual_is_run_and_names_what_there_is() -> None:
-    page = (Path(__file__).parents[2] / "docs/formulas.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/formulas.md").read_text()
     (example,) = re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)
     names = dict(vars(lc))
     exec(example, names)

@@ -1,4 +1,4 @@
-"""The generator of kernels, and the miscompiles that docs/real-faults.md lists."""
+"""The generator of kernels, and the miscompiles that docs/results/real-faults.md lists."""
 
 import json
 import re
@@ -13,7 +13,7 @@ import triton
 
 def test_the_listed_releases_of_each_miscompile_hold_for_this_one(root):
     examples = runpy.run_path(root / "docs/examples/faults/triton_miscompiles.py")
-    page = (root / "docs/real-faults.md").read_text()
+    page = (root / "docs/results/real-faults.md").read_text()
     rows = re.findall(r"^\| (`[a-z_`, ]+`) \|.*\| 3\.(\d) to 3\.(\d) \|", page, re.M)
     minor = int(triton.__version__.split(".")[1])
     listed = {

@@ -255,7 +255,7 @@ struct TensorMemoryScalesEncoding {
 struct EncodingContext {
   /// Of the tensor. Only what Triton 3.1 and 3.2 feed to mma and wgmma depends on it.
   int elementBits = 16;
-  /// A few encodings give other bases in other releases: docs/encodings.md lists them.
+  /// A few encodings give other bases in other releases: docs/reference/encodings.md lists them.
   TritonRelease release = {};
   /// If set, toLayout strikes from it the releases that would answer otherwise than `release`.
   /// Whatever is concluded from the answers then holds for all the releases that are left.

@@ -1,4 +1,4 @@
-"""Kernels that some release of Triton miscompiles. docs/real-faults.md says which.
+"""Kernels that some release of Triton miscompiles. docs/results/real-faults.md says which.
 
     python triton_miscompiles.py [TARGET [KERNEL...]]
 

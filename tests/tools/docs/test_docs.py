@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[3]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def examples():
@@ -51,4 +51,5 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_links_every_page():
-    assert [p.name for p in PAGES[1:] if f"(docs/{p.name}" not in PAGES[0].read_text()] == []
+    readme = PAGES[0].read_text()
+    assert [p.name for p in PAGES[1:] if f"({p.relative_to(ROOT)}" not in readme] == []

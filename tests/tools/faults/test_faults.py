@@ -1,4 +1,4 @@
-"""The specs behind docs/real-faults.md."""
+"""The specs behind docs/results/real-faults.md."""
 
 from pathlib import Path
 

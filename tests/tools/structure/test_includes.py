@@ -108,7 +108,7 @@ def path_of(header):
 def documented():
     """The headers that the users' pages name, as "room/name.h"."""
     pages = {*ROOT.glob("docs/**/*.md"), *ROOT.glob("docs/examples/**/*.cpp")}
-    pages -= {ROOT / "docs/architecture.md", ROOT / "docs/development.md"}
+    pages -= {ROOT / "docs/architecture.md", ROOT / "docs/guide/development.md"}
     text = "".join(page.read_text() for page in pages)
     return re.findall(rf"\b(?:{'|'.join(ORDER[: -len(TOOLS)])})/\w+\.h\b", text)
 

@@ -4,7 +4,7 @@
 //   Run run = execute(launch, {.sink = &comparison});
 //   if (run.safe() && comparison.finding().kind == Finding::Equal) ...
 //
-// docs/kernel-proofs.md says how values are decided.
+// docs/reference/kernel-proofs.md says how values are decided.
 #pragma once
 
 #include <layoutcheck/tensors/buffer.h>

@@ -1,6 +1,7 @@
 // Where the interpreter hands over to a host: a compiler in which a map does not mean what it means
 // in Python. Triton's helpers are run with Triton's meaning. A function of TVM or TileLang is run
-// both as Python and as TVM traces it, and the two must agree. docs/hosts.md is the users' view.
+// both as Python and as TVM traces it, and the two must agree. docs/reference/hosts.md is the
+// users' view.
 #pragma once
 
 #include <layoutcheck/spec/builtins/builtins.h>
