@@ -1,6 +1,6 @@
 // Times our f16 GEMMs against cuSPARSELt and cuBLAS, taking turns on the same random data.
 //
-//   bench_gemm                     the cases of docs/guide/gemm.md
+//   bench_gemm                     the cases of docs/results/gemm.md
 //   bench_gemm sparse:4096x4096x4096 128x256x64/8/FullRow/2x1/0/0 256x192x64/8/FullRow/1x2/4/8
 //
 // A case may be followed by tilings to try: tile/warps/policy/cluster/stages/band, 0 for a default.

@@ -22,7 +22,7 @@ struct PublishedRow {
   std::string_view phaseOfEachQuad{};  // the phase of lanes 0-3, 4-7, ... in each half of a wave.
 };
 
-// From the sources that docs/guide/banks.md names.
+// From the sources that docs/reference/banks.md names.
 constexpr PublishedRow kPublishedRows[] = {
     {"sm_90", SharedAccess::Load, 4, 32, 32},
     {"sm_90", SharedAccess::Load, 8, 32, 16},

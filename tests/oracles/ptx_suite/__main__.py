@@ -3,7 +3,7 @@
     python3 tests/oracles/ptx_suite build/bin/layout-check FOLDER
     build/bin/layout-check conform FOLDER --seed 1
 
-docs/guide/conformance.md says how the device's answers are recorded. If `out[ROW, THREAD]`
+docs/results/conformance.md says how the device's answers are recorded. If `out[ROW, THREAD]`
 differs, the kernel's file has a comment `// row ROW` after the instruction at fault.
 """
 

@@ -50,6 +50,10 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_readme_links_every_page():
-    readme = PAGES[0].read_text()
-    assert [p.name for p in PAGES[1:] if f"({p.relative_to(ROOT)}" not in readme] == []
+def test_every_page_is_linked_from_another():
+    linked = {
+        (page.parent / path).resolve()
+        for page in PAGES
+        for path in re.findall(r"\]\(([^)#]+\.md)", page.read_text())
+    }
+    assert [page.name for page in PAGES[1:] if page not in linked] == []

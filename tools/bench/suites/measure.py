@@ -1,4 +1,4 @@
-"""Measures `pytest --layout-check` on others' test suites. docs/guide/capture.md has the method.
+"""Measures `pytest --layout-check` on others' test suites. docs/results/capture.md has the method.
 
 As a plugin (`-p measure --measure FOLDER`), it keeps the smallest cases of each test function, and
 writes their launches and Triton's times of compilation into the folder. As a script, it gives the

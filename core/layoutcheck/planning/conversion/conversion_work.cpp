@@ -37,7 +37,7 @@ BankCount countLinearAccess(const Machine& machine, SharedAccess access, int byt
 }
 
 double cyclesOf(const Machine& machine, const Work& work, int words) {
-  // Fitted on an H100: see docs/guide/conversions.md.
+  // Fitted on an H100: see docs/reference/conversions.md.
   constexpr double kBarrier = 6;
   constexpr double kWarpBarrier = 0.2;
   constexpr double kArithmetic = 0.44;
