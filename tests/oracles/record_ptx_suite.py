@@ -1,6 +1,7 @@
 """Turns the JSON report of a device's run of ptx_suite into tests/reference/gpu/ptx_suite.jsonl.
 
-docs/results/conformance.md has the commands. A kernel that does not agree bit for bit has no digest.
+docs/results/conformance.md has the commands. A kernel that does not agree bit for bit has no
+digest.
 """
 
 import json
