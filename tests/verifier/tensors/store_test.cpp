@@ -184,6 +184,22 @@ TEST_CASE("poison spreads through arithmetic, but not from bits that are dropped
   CHECK(store.taintOf(store.logic(0xc0, mixed, 0xfffff0ff, 0)) == 0);
 }
 
+TEST_CASE("the bits of a sum or a product below an undefined one are defined") {
+  Workbench bench;
+  Store& store = bench.store;
+  const Value half = store.insert(0x1234, undefinedValue(7), 12, 4);
+  for (const auto& [opcode, low] :
+       {std::pair(Opcode::Add, 0x23bU), {Opcode::Subtract, 0x22dU}, {Opcode::Multiply, 0xf6cU}}) {
+    const Value result = store.apply({opcode, Scalar::U32, Scalar::U32}, half, 7);
+    CHECK(store.extract(result, 0, 12) == low);
+    for (const int bit : {12, 31}) CHECK(store.taintOf(store.extract(result, bit, 1)) != 0);
+  }
+  for (const Operation whole : {Operation{Opcode::Add, Scalar::F32, Scalar::F32},
+                                {Opcode::Divide, Scalar::U32, Scalar::U32},
+                                {Opcode::MultiplyHigh, Scalar::U32, Scalar::U32}})
+    CHECK(store.taintOf(store.extract(store.apply(whole, half, 3), 0, 1)) != 0);
+}
+
 TEST_CASE("an inexact constant keeps its meaning, and has known bits unless it is approximate") {
   Workbench bench;
   CHECK(bench.single(Opcode::Divide, Workbench::real(1), Workbench::real(4)) ==

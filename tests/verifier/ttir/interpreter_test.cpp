@@ -94,4 +94,22 @@ TEST_CASE("a source leaves what Triton's interpreter does") {
   }
 }
 
+TEST_CASE("on NVIDIA, the f8E4M3FNUZ of Triton 3.0 is e4m3") {
+  const Source source("k.ttir", R"(tt.func public @k(%y: !tt.ptr<f32>) {
+  %bits = arith.constant 56 : i8
+  %narrow = tt.bitcast %bits : i8 -> f8E4M3FNUZ
+  %wide = tt.fp_to_fp %narrow : f8E4M3FNUZ -> f32
+  tt.store %y, %wide : !tt.ptr<f32>
+  tt.return
+})");
+  auto buffers = std::make_shared<tensors::Buffers>();
+  const machine::Pointer y{
+      buffers->add({.name = "Y", .shape = {1}, .role = tensors::Role::Output})};
+  const Run run =
+      execute(ttgir::stagesOf(source)[0].read(), launchOf("k", buffers, {y}, {1, 1, 1}));
+  // With AMD's bias of 8 it would be a half.
+  CHECK(program::numberOf(Scalar::F32,
+                          tensors::replayElements(run.memory, *buffers, y.buffer)[0]) == 1);
+}
+
 }  // namespace layoutcheck::ttir

@@ -68,12 +68,44 @@ class Applier {
     for (const WideValue& operand : wide)
       taint =
           worseTaint(taint, worseTaint(graph_.taintOf(operand.low), graph_.taintOf(operand.high)));
-    if (taint != 0) return {tainted(store_, taint, width_), width_ == 64 ? pack(taint, taint) : 0};
+    if (taint != 0) return applyToTainted(wide, taint);
     const auto known = [&](WideValue x) { return graph_.isKnown(x.low) && graph_.isKnown(x.high); };
     return std::ranges::all_of(wide, known) ? applyToKnown(wide) : wordsOf(nodeOf(wide));
   }
 
  private:
+  /// How many of its lowest bits have no taint.
+  int cleanBitsOf(WideValue x) const {
+    int bits = 0;
+    for (const Value word : {x.low, x.high}) {
+      if (graph_.taintOf(word) == 0) {
+        bits += 32;
+        continue;
+      }
+      for (int at = 0; at < 32 && graph_.taintOf(store_.extract(word, at, 1)) == 0; ++at) ++bits;
+      break;
+    }
+    return bits;
+  }
+
+  // Carries only go up, so the low bits of a sum or a product do not depend on the high ones.
+  // Compilers rely on that, and leave the unused half of a register unwritten.
+  WideValue applyToTainted(std::array<WideValue, 3> wide, Code taint) {
+    using enum Opcode;
+    const WideValue all{tainted(store_, taint, width_), width_ == 64 ? pack(taint, taint) : 0};
+    const Opcode opcode = operation_.opcode;
+    const bool carriesUp = opcode == Add || opcode == Subtract || opcode == Multiply ||
+                           opcode == MultiplyAdd || opcode == Negate;
+    if (!carriesUp || isFloat(operation_.type) || operation_.source != operation_.type ||
+        operation_.saturate || operation_.relu)
+      return all;
+    const int clean =
+        std::min({cleanBitsOf(wide[0]), cleanBitsOf(wide[1]), cleanBitsOf(wide[2]), 32});
+    if (clean == 0 || clean >= width_) return all;
+    for (WideValue& operand : wide) operand = {store_.extract(operand.low, 0, clean)};
+    return {store_.insert(all.low, store_.extract(apply(wide).low, 0, clean), 0, clean), all.high};
+  }
+
   std::uint64_t knownBitsOf(WideValue x) {
     return graph_.knownBits(x.low, 32) | graph_.knownBits(x.high, 32) << 32;
   }

@@ -58,9 +58,10 @@ Interpreter::Decoded& Interpreter::decode(int index) {
   if (decoded) return *decoded;
   const Op& op = listing.ops[index];
   decoded = {findOp(op.name), {}, {}, false, {}};
+  const Vendor vendor = launch.kernel.target.vendor();
   try {
-    for (const std::string& type : op.inputs) decoded->inputs.push_back(parseType(type));
-    for (const std::string& type : op.outputs) decoded->outputs.push_back(parseType(type));
+    for (const std::string& type : op.inputs) decoded->inputs.push_back(parseType(type, vendor));
+    for (const std::string& type : op.outputs) decoded->outputs.push_back(parseType(type, vendor));
   } catch (const Undecided& undecided) {
     throw machine::Note{undecided.reason, siteOf(index)};
   }

@@ -23,7 +23,8 @@ class Binder {
 
   Data bind() {
     Data data;
-    for (const std::string& type : kernel_.inputs) data.push_back(take(parseType(type)));
+    for (const std::string& type : kernel_.inputs)
+      data.push_back(take(parseType(type, launch_.kernel.target.vendor())));
     const std::size_t left = launch_.arguments.size() - next_;
     const auto isScratch = [](const program::Parameter& each) { return each.bytes == 8; };
     if (left > kMostScratchPointers ||

@@ -45,7 +45,7 @@ bool takePrefix(std::string_view& text, std::string_view prefix) {
 
 }  // namespace
 
-Type parseType(std::string_view text) {
+Type parseType(std::string_view text, Vendor vendor) {
   Type type{.kind = Type::Kind::Tensor, .text = text};
   // A dialect's own types may lack their names.
   const bool nameless = text.starts_with('<');
@@ -68,8 +68,9 @@ Type parseType(std::string_view text) {
   }
   const bool pointer = takePrefix(text, "!tt.ptr<") || takePrefix(text, "<");
   type.isSigned = !text.starts_with("ui");
-  const std::optional<Scalar> scalar = scalarNamed(text.substr(0, text.find_first_of(",> ")));
+  std::optional<Scalar> scalar = scalarNamed(text.substr(0, text.find_first_of(",> ")));
   if (!scalar) return {.text = type.text};
+  if (scalar == Scalar::E4M3Fnuz && vendor == Vendor::Nvidia) scalar = Scalar::E4M3;
   type.element = pointer ? Element{Scalar::U64, scalar} : Element{*scalar};
   return type;
 }

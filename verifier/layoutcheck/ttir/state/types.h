@@ -1,6 +1,7 @@
 // As much of a type as its values need: no encoding, and no sign.
 #pragma once
 
+#include <layoutcheck/hardware/target.h>
 #include <layoutcheck/program/scalar.h>
 
 #include <cstdint>
@@ -37,8 +38,9 @@ struct Type {
   bool isSigned = true;  ///< of a descriptor's integers
 };
 
-/// Throws Undecided for more elements than a tensor of Triton's may have.
-Type parseType(std::string_view text);
+/// Throws Undecided for more elements than a tensor of Triton's may have. Triton 3.0 and 3.1 spell
+/// NVIDIA's e4m3 as f8E4M3FNUZ, which is a type that only AMD has.
+Type parseType(std::string_view text, Vendor vendor);
 
 std::int64_t sizeOf(const Shape& shape);
 /// Row-major, in elements.
