@@ -86,7 +86,10 @@ BUILTINS = """blocked sliced nvidia_mma amd_mfma amd_wmma dot_op swizzled_shared
 shared_linear padded_shared triton cute fragment instruction in_thread_transpose
 upcast_mxfp select_mfma warp_partition bank_conflicts thread_local equal injective
 bijective covers inverse matmul load shared amd_rotating_shared
-instruction_descriptor described_offset""".split()
+instruction_descriptor described_offset tilelang iree sectors describes partition
+size cosize coalesce composition complement right_inverse left_inverse logical_divide
+zipped_divide tiled_divide flat_divide logical_product zipped_product blocked_product
+raked_product""".split()
 
 
 def test_each_keyword_is_one_that_specs_have():
@@ -119,8 +122,37 @@ def test_cute_layouts_are_functions_even_if_not_linear():
 
 def test_fragment_proves_linearity_or_gives_a_witness():
     assert lc.fragment(lambda thread, slot: (thread, slot), 4, 2, 4) == TILE
-    with pytest.raises(lc.Error, match=r"^f is not linear: .*f\(1, 1\) is 2"):
-        lc.fragment(lambda thread, slot: thread + slot, 4, 2, 4)
+    carrying = lc.fragment(lambda thread, slot: thread + slot, 4, 2, 4)
+    assert (carrying.is_linear, carrying.element(1, 1)) == (False, (2,))
+    assert pickle.loads(pickle.dumps(carrying)) == carrying
+    with pytest.raises(lc.Error, match=r"is not linear: slot 1 of thread 1 holds \(2,\)"):
+        carrying.invert()
+
+
+def test_cutes_algebra_takes_text_and_objects_and_gives_layouts():
+    class Printed:
+        def __str__(self):
+            return "(8,6):(1,8)"
+
+    tiles = lc.zipped_divide(Printed(), (4, "2:1"))
+    assert repr(tiles) == "cute('((_4,_2),(_2,_3)):((_1,_8),(_4,_16))')"
+    assert (lc.size(tiles, [1]), lc.cosize(tiles), tiles((1, 1), (1, 2))) == (6, 48, 45)
+    tile = tiles[None, (1, 2)]
+    assert [tile(i) for i in range(8)] == [36, 37, 38, 39, 44, 45, 46, 47]
+    assert pickle.loads(pickle.dumps(tile)) == tile
+    assert lc.cute("tensor<(2,0) o (4):(1@1)>")(3) == (2, 3)
+    with pytest.raises(lc.Error, match="the last one reaches index 9"):
+        lc.logical_divide("8:1", 5)
+
+
+def test_memory_takes_any_fragment():
+    float3 = lc.fragment(lambda t, s: 3 * t + s, 96, 3, 32)
+    assert lc.banks(float3, lambda i: i, 32, "sm_90").wavefronts == 3
+    report = lc.sectors(float3, lambda i: i, 32)
+    assert (report.coalesced, report.sectors, report.least_sectors) == (False, 36, 12)
+    columns = lc.fragment(lambda t, s: (t, s), 32, 3, 32)
+    found = lc.find_swizzle((columns, "load"), bits=32, arch="sm_90", shape=(32, 12))
+    assert lc.bank_conflicts(columns, pickle.loads(pickle.dumps(found)), 32, "sm_90") == 1
 
 
 def test_transforms():

@@ -1,5 +1,5 @@
 // layout-check banks: count the bank conflicts of accesses, or find the swizzle that suits them.
-#include <layoutcheck/planning/swizzle.h>
+#include <layoutcheck/planning/memory_search.h>
 
 #include <fmt/format.h>
 
@@ -12,32 +12,6 @@
 
 namespace layoutcheck::cli {
 namespace {
-
-OffsetFunction tabulatedOffsets(const Tabulation& function, const Shape& shape) {
-  constexpr int kMaxBits = 20;
-  std::int64_t room = std::int64_t{1} << kMaxBits;
-  for (const std::int64_t size : shape) room /= std::max<std::int64_t>(size, 1);
-  if (room == 0)
-    throw Error(fmt::format("MEMORY can be a function for up to 2^{} elements", kMaxBits));
-  return [shape, values = function(shape)](const Coordinates& element) {
-    std::int64_t index = 0;
-    for (std::size_t dim = 0; dim < shape.size(); ++dim) index = index * shape[dim] + element[dim];
-    if (values[index].size() != 1)
-      throw Error(fmt::format("MEMORY must give one offset, but gives {} for {}",
-                              toString(values[index]), toString(element)));
-    return values[index][0];
-  };
-}
-
-// A column-major index means other elements in any shape but the tiler's.
-void requireWholeTiler(const AnyLayout& layout) {
-  if (!layout.isCuteThreads() || layout.linear().isSurjective()) return;
-  throw Error(fmt::format(
-      "the threads of {} hold {} of the {} elements of {}, so that is not this layout's tiler: "
-      "give the tiler as --shape, and it is repeated over MEMORY",
-      layout.spelling(), std::int64_t{1} << layout.linear().rank(),
-      std::int64_t{1} << layout.linear().outBits(), toString(layout.shape())));
-}
 
 // AMD's generations differ in their banks, so an encoding's version counts.
 Target bankTarget(const LayoutOptions& options, const LayoutArguments& arguments) {
@@ -62,20 +36,28 @@ class BanksCommand : public Command {
     options.add("--vector", vector_, "Elements that a lane moves at once. By default, the most");
     options.add("--also", others_, "Another access to the same memory; may be repeated")
         .valueName("ACCESS=LAYOUT");
+    options
+        .add("--addressed-by", addressing_,
+             "Search only what these can address; .trans has the first axis contiguous")
+        .oneOf({"threads", "tma", "tma.trans", "descriptor", "descriptor.trans"});
     layouts_.addTo(options);
     options.format(format_);
   }
 
   int run() override {
-    layouts_.repeatsOverMemory = memory_.has_value();
+    layouts_.repeatsOverMemory = true;
     const LayoutArguments arguments = readPatterns();
     const Target target = bankTarget(layouts_, arguments);
+    if (memory_ && addressing_ != "threads")
+      throw Error("--addressed-by limits a search, so leave out MEMORY");
     if (memory_) {
       count(arguments, target);
     } else {
-      Swizzle best = findSwizzle(patterns_, *layouts_.elementBits, target);
-      reports_ = std::move(best.reports);
-      found_.emplace(best.memory, layouts_.context());
+      const Shape tile = layouts_.shape.empty() ? Shape{} : arguments.tensor;
+      const BestMemory best = findMemory(
+          patterns_, {target, *layouts_.elementBits, tile, parseAddressing(addressing_)});
+      reports_ = best.reports;
+      found_.emplace(best, layouts_.context());
     }
     print(format_ == "json" ? json(target) : text());
     return kHolds;
@@ -97,10 +79,8 @@ class BanksCommand : public Command {
     if (memory_ && !function_) texts.push_back(*memory_);
     LayoutArguments arguments = readLayoutArguments(texts, layouts_);
     for (std::size_t i = 0; i < patterns_.size(); ++i) {
-      const AnyLayout layout = arguments.distributed(i);
-      layout.requireElementBits(*layouts_.elementBits);
-      requireWholeTiler(layout);
-      patterns_[i].layout = layout.linear();
+      patterns_[i].layout = arguments.inRegisters(i);
+      patterns_[i].layout.requireElementBits(*layouts_.elementBits);
     }
     return arguments;
   }
@@ -111,7 +91,9 @@ class BanksCommand : public Command {
     Shape tile = layouts_.shape.empty() ? first : arguments.tensor;
     const OffsetFunction offsets = function_ ? tabulatedOffsets(function_, tile) : nullptr;
     if (!offsets && tile == first) tile.clear();
-    for (const AccessPattern& pattern : patterns_) {
+    // A buffer's stages are no part of the tile.
+    if (!offsets && tile.size() < arguments.layouts.back().shape().size()) tile.clear();
+    for (const MemoryAccess& pattern : patterns_) {
       const BankQuery query{target, *layouts_.elementBits, pattern.access, pattern.vector, tile};
       reports_.push_back(offsets ? bankConflicts(pattern.layout, offsets, query)
                                  : bankConflicts(pattern.layout, arguments.layouts.back(), query));
@@ -138,13 +120,14 @@ class BanksCommand : public Command {
   std::string layout_;
   std::optional<std::string> memory_;
   std::string access_ = "load";
+  std::string addressing_ = "threads";
   std::optional<int> vector_;
   std::vector<std::string> others_;
   LayoutOptions layouts_;
   std::string format_;
 
   Tabulation function_;
-  std::vector<AccessPattern> patterns_;
+  std::vector<MemoryAccess> patterns_;
   std::vector<BankReport> reports_;
   std::optional<report::MemoryNotations> found_;
 };

@@ -78,7 +78,10 @@ class KernelCommand : public Command {
     if (report.results.size() > 1 && (first == nullptr || !first->isClaim))
       report.results.resize(1);
     for (Result& result : report.results) {
-      if (&result != &report.results.back()) result.accesses.clear();
+      if (&result != &report.results.back()) {
+        result.accesses.clear();
+        result.sharedBuffers.clear();
+      }
       if (result.location.file != kKernelSpecName) continue;
       const SpecLine* line = lineOf(result);
       if (result.verdict == Verdict::Error) {

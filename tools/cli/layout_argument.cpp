@@ -2,6 +2,8 @@
 
 #include <layoutcheck/check/front_ends.h>
 #include <layoutcheck/encodings/attribute.h>
+#include <layoutcheck/encodings/cute_algebra.h>
+#include <layoutcheck/encodings/pasted.h>
 #include <layoutcheck/encodings/translate.h>
 #include <layoutcheck/hardware/catalog.h>
 #include <layoutcheck/hardware/device_rules.h>
@@ -15,6 +17,7 @@
 #include <cctype>
 #include <charconv>
 #include <filesystem>
+#include <numeric>
 
 #include "cli/numbers.h"
 
@@ -119,8 +122,33 @@ bool readAttribute(NamedLayout& named, std::string_view text, const LayoutOption
   return true;
 }
 
+// What other projects print. A tiled copy or MMA ends with its operand, as in "...:A".
+bool readPrinted(NamedLayout& named, const std::string& text, const LayoutOptions& options) {
+  const std::optional<int> lanes =
+      options.arch.empty() ? options.lanes : options.lanes.value_or(findTarget(options.arch).lanes);
+  if (isGluonLayout(text)) {
+    const GluonLayout read = parseGluon(text);
+    readAttribute(named, read.attribute, options);
+    if (!read.shape.empty()) named.shapes = {read.shape};
+  } else if (isTileLangLayout(text)) {
+    named.layout = parseTileLang(text, lanes.value_or(32));
+  } else if (isIreeLayout(text) && text.find('<') != text.npos) {
+    named.layout = parseIree(text, lanes);
+  } else if (cute::Tiled::isPrintedIn(text) && text.find('(') != text.npos) {
+    const bool hasOperand =
+        text[text.size() - 2] == ':' && std::isupper(static_cast<unsigned char>(text.back())) != 0;
+    const cute::Tiled tiled(text, hasOperand ? text.substr(text.size() - 1) : "");
+    named.layout = AnyLayout(tiled.threadValues(), tiled.tile(), lanes.value_or(32));
+  } else if (text.find("raw_ptr(") != text.npos || text.find("_ptr[") != text.npos) {
+    named.layout = AnyLayout(parseCute(text));
+  } else {
+    return false;
+  }
+  return true;
+}
+
 void readForm(NamedLayout& named, const std::string& text, const LayoutOptions& options) {
-  if (readAttribute(named, text, options)) return;
+  if (readPrinted(named, text, options) || readAttribute(named, text, options)) return;
   if (const std::size_t colon = endOfPath(text); colon != std::string::npos) {
     readFromFile(named, text.substr(0, colon), text.substr(colon + 1), options);
     return;
@@ -135,14 +163,29 @@ void readForm(NamedLayout& named, const std::string& text, const LayoutOptions& 
   }
 }
 
+// A column-major index means other elements in any shape but the tiler's.
+void requireWholeTiler(const AnyLayout& layout) {
+  const Shape tile = layout.shape();
+  const std::int64_t elements =
+      std::accumulate(tile.begin(), tile.end(), std::int64_t{1}, std::multiplies{});
+  const std::int64_t held =
+      layout.isLinear() ? std::int64_t{1} << layout.linear().rank() : cute::cosize(*layout.cute());
+  if (held >= elements) return;
+  throw Error(fmt::format(
+      "the threads of {} hold {} of the {} elements of {}, so that is not this layout's tiler: "
+      "give the tiler as --shape, and it is repeated over MEMORY",
+      layout.spelling(), held, elements, toString(tile)));
+}
+
 bool awaitsShape(const AnyLayout& layout) { return layout.encoding() && !layout.isLinear(); }
 
 NamedLayout readNamed(const std::string& text, const LayoutOptions& options) {
   NamedLayout named;
   readForm(named, text, options);
   AnyLayout& layout = named.layout;
-  layout.setSpelling(text);
-  if (!layout.cute() && !awaitsShape(layout) && !layout.shape().empty())
+  layout.setSpelling(
+      text.find('\n') == text.npos || !layout.isCuteThreads() ? text : toString(*layout.cute()));
+  if (!layout.isCuteMemory() && !awaitsShape(layout) && !layout.shape().empty())
     named.shapes = {layout.shape()};
   return named;
 }
@@ -239,9 +282,17 @@ AnyLayout LayoutArguments::asThreads(const AnyLayout& cute) const {
   return threads;
 }
 
+AnyLayout LayoutArguments::inRegisters(std::size_t index) const {
+  AnyLayout layout = layouts[index].isCuteMemory() ? asThreads(layouts[index]) : layouts[index];
+  if (layout.isLinear() && !layout.linear().isDistributed())
+    throw Error(fmt::format("{} is not a layout in registers", layout.spelling()));
+  if (layouts[index].isCuteMemory()) requireWholeTiler(layout);
+  return layout;
+}
+
 AnyLayout LayoutArguments::distributed(std::size_t index) const {
   const AnyLayout& given = layouts[index];
-  AnyLayout layout = given.cute() && given.isLinear() ? asThreads(given) : given;
+  AnyLayout layout = given.isCuteMemory() && given.isLinear() ? asThreads(given) : given;
   if (layout.linear().isDistributed()) return layout;
   throw Error(fmt::format("{} is not a layout in registers", layout.spelling()));
 }
@@ -260,6 +311,22 @@ LayoutArguments readLayoutArguments(const std::vector<std::string>& texts,
   for (const NamedLayout& named : all)
     arguments.layouts.push_back(withShape(named, shape, options));
   return arguments;
+}
+
+OffsetFunction tabulatedOffsets(const Tabulation& function, const Shape& shape) {
+  constexpr int kMaxBits = 20;
+  std::int64_t room = std::int64_t{1} << kMaxBits;
+  for (const std::int64_t size : shape) room /= std::max<std::int64_t>(size, 1);
+  if (room == 0)
+    throw Error(fmt::format("MEMORY can be a function for up to 2^{} elements", kMaxBits));
+  return [shape, values = function(shape)](const Coordinates& element) {
+    std::int64_t index = 0;
+    for (std::size_t dim = 0; dim < shape.size(); ++dim) index = index * shape[dim] + element[dim];
+    if (values[index].size() != 1)
+      throw Error(fmt::format("MEMORY must give one offset, but gives {} for {}",
+                              toString(values[index]), toString(element)));
+    return values[index][0];
+  };
 }
 
 Tabulation readFunctionArgument(const std::string& text, const LayoutOptions& options) {

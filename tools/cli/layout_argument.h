@@ -1,4 +1,4 @@
-// The LAYOUT argument of show, convert and banks.
+// The LAYOUT argument of show, convert, banks and sectors.
 #pragma once
 
 #include <layoutcheck/encodings/any_layout.h>
@@ -16,7 +16,8 @@ namespace layoutcheck::cli {
 
 /// For --help.
 inline constexpr const char* kLayoutForms =
-    "a Triton attribute (#ttg...), FILE:NAME, INSTRUCTION:OPERAND or a CuTe layout";
+    "a Triton attribute (#ttg...), FILE:NAME, INSTRUCTION:OPERAND, or what CuTe, Gluon, TileLang "
+    "or IREE prints";
 
 /// The options that say how to read a LAYOUT.
 struct LayoutOptions {
@@ -47,6 +48,8 @@ struct LayoutArguments {
   AnyLayout asThreads(const AnyLayout& cute) const;
   /// One that has bases for (register, lane, warp, block). Throws Error for anything else.
   AnyLayout distributed(std::size_t index) const;
+  /// The same, but it need not be linear.
+  AnyLayout inRegisters(std::size_t index) const;
 };
 
 /// Reads each as a Triton attribute, FILE:NAME, INSTRUCTION:OPERAND, or else a CuTe string. They
@@ -56,6 +59,9 @@ LayoutArguments readLayoutArguments(const std::vector<std::string>& texts,
 
 /// A function's value at each point of a grid, last coordinate fastest. Throws Error.
 using Tabulation = std::function<std::vector<Coordinates>(const Shape&)>;
+
+/// Its values over a tile, as offsets.
+OffsetFunction tabulatedOffsets(const Tabulation& function, const Shape& shape);
 
 /// For FILE:NAME where a spec has something other than a layout under that name. Otherwise empty.
 Tabulation readFunctionArgument(const std::string& text, const LayoutOptions& options);

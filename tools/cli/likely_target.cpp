@@ -10,7 +10,11 @@ Target likelyTarget(const LayoutOptions& options, const LayoutArguments& argumen
     amd |= layout.target() && layout.target()->vendor() == Vendor::Amd;
     amd |= layout.encoding() && layout.encoding()->as<AmdRotatingSharedEncoding>();
   }
-  return usualTarget(arguments.distributed(0).lanes(), amd ? Vendor::Amd : Vendor::Nvidia);
+  return usualTarget(
+      (arguments.layouts[0].isCuteMemory() ? arguments.asThreads(arguments.layouts[0])
+                                           : arguments.inRegisters(0))
+          .lanes(),
+      amd ? Vendor::Amd : Vendor::Nvidia);
 }
 
 }  // namespace layoutcheck::cli

@@ -38,13 +38,18 @@ nlohmann::ordered_json shownJson(const AnyLayout& layout) {
   } else {
     json["why_not_linear"] = layout.whyNotLinear();
     if (layout.operand()) json["elements"] = heldElements(*layout.operand());
+    for (std::int64_t thread = 0; layout.table() && thread < layout.threads(); ++thread)
+      for (std::int64_t slot = 0; slot < layout.slots(); ++slot)
+        json["elements"][thread][slot] =
+            layout.table()->element(thread, slot).value_or(Coordinates{});
   }
   for (const Padding& pad : layout.padding()) {
     json["padding"].push_back({{"interval", pad.interval}, {"elements", pad.elements}});
   }
   if (const CuteLayout* cute = layout.cute()) {
     json["offsets"] = nullptr;
-    if (cute->size() <= kMaxTranslatedPoints) json["offsets"] = cuteOffsets(*cute);
+    if (cute->origin.empty() && cute->size() <= kMaxTranslatedPoints)
+      json["offsets"] = cuteOffsets(*cute);
   }
   return json;
 }
@@ -105,7 +110,7 @@ struct ShowCommand : Command {
     if (second) texts.push_back(*second);
     LayoutArguments arguments = readLayoutArguments(texts, reading);
     for (AnyLayout& layout : arguments.layouts) {
-      if (layout.cute() && meansThreads(layout, arguments.tensor))
+      if (layout.isCuteMemory() && meansThreads(layout, arguments.tensor))
         layout = arguments.asThreads(layout);
     }
     return std::move(arguments.layouts);

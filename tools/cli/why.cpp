@@ -77,7 +77,8 @@ struct WhyCommand : Command {
   }
 };
 
-const Registration<WhyCommand> kWhy("why", "Explain and rank a dump's layout conversions");
+const Registration<WhyCommand> kWhy("why",
+                                    "Explain a dump's layout conversions, and propose remedies");
 
 }  // namespace
 }  // namespace layoutcheck::cli

@@ -189,7 +189,9 @@ Picture pictureOf(std::string title, const AnyLayout& layout, MemoryStyle memory
     return pictureOfSlots(std::move(title), *operand);
   if (operand) memory = {.bits = operand->bits};
   memory.padding.assign(layout.padding().begin(), layout.padding().end());
-  const auto element = std::bind_front(&AnyLayout::element, &layout);
+  const auto element = [&](std::int64_t thread, std::int64_t slot) {
+    return layout.holds(thread, slot) ? layout.element(thread, slot) : Coordinates{};
+  };
   Picture picture =
       layout.whyNotLinear().empty()
           ? pictureOfBases(std::move(title), layout.linear(), memory)
@@ -218,6 +220,7 @@ Picture pictureOfThreads(std::string title, const Shape& shape, const ThreadMap&
   for (std::int64_t thread = 0; !picture.tooLarge && thread < map.threads; ++thread) {
     for (std::int64_t slot = 0; slot < map.slots; ++slot) {
       const Coordinates point = map.element(thread, slot);
+      if (point.empty() && !shape.empty()) continue;
       const std::optional<std::int64_t> element = picture.elementAt(point);
       if (!element) {
         throw Error(fmt::format("slot {} of thread {} holds {}, outside the shape {}", slot, thread,

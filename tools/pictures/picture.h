@@ -84,6 +84,7 @@ struct ThreadMap {
   std::int64_t threads = 0;
   std::int64_t slots = 0;
   std::int64_t lanes = 32;
+  /// No coordinates for a slot that is masked.
   std::function<Coordinates(std::int64_t thread, std::int64_t slot)> element;
 };
 /// Throws Error if the map leaves the shape.

@@ -1,8 +1,8 @@
-// Bank conflicts and swizzles as text for people and as JSON for scripts.
+// Bank conflicts, sectors and layouts of memory, as text for people and as JSON for scripts.
 #pragma once
 
 #include <layoutcheck/encodings/encoding.h>
-#include <layoutcheck/planning/swizzle.h>
+#include <layoutcheck/planning/memory_search.h>
 
 #include <nlohmann/json_fwd.hpp>
 #include <string>
@@ -12,11 +12,14 @@ namespace layoutcheck::report {
 std::string bankText(SharedAccess access, const BankReport& report);
 nlohmann::ordered_json bankJson(SharedAccess access, const BankReport& report);
 
+std::string sectorText(const SectorReport& report);
+nlohmann::ordered_json sectorJson(const SectorReport& report);
+
 /// A layout of shared memory in each notation. One that cannot express it is empty.
 struct MemoryNotations {
-  MemoryNotations(const Layout& layout, const EncodingContext& context);
+  MemoryNotations(const BestMemory& best, const EncodingContext& context);
 
-  Layout memory;
+  BestMemory found;
   std::string offset;  ///< An expression in dim0, dim1, ...
   std::string cute;
   std::string triton;

@@ -11,6 +11,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "report/words.h"
+
 namespace layoutcheck::report {
 namespace {
 
@@ -52,10 +54,6 @@ std::string basesLine(std::string_view label, const Operand& operand,
                 : fmt::format(" ({})", fmt::join(operand.coordinates(bases[bit]), ","));
   }
   return line + "\n";
-}
-
-std::string counted(int count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string partOfSlot(const Operand& operand) {

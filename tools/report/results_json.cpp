@@ -2,6 +2,8 @@
 
 #include "report/results.h"
 
+#include "report/accesses.h"
+
 namespace layoutcheck::report {
 namespace {
 
@@ -62,6 +64,8 @@ nlohmann::ordered_json resultJson(const Result& result) {
   for (const KernelSite& site : result.sites) json["sites"].push_back(siteJson(site));
   if (!result.remarks.empty()) json["remarks"] = result.remarks;
   for (const MemoryCost& access : result.accesses) json["accesses"].push_back(accessJson(access));
+  for (const SharedBuffer& buffer : result.sharedBuffers)
+    json["buffers"].push_back(bufferJson(buffer));
   return json;
 }
 

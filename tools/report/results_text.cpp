@@ -5,6 +5,8 @@
 
 #include "report/results.h"
 
+#include "report/accesses.h"
+
 namespace layoutcheck::report {
 namespace {
 
@@ -39,30 +41,6 @@ std::string siteText(const KernelSite& site) {
   const bool quotes = start != std::string::npos && line.size() - start <= kLongestLine;
   return fmt::format("{}: {}", placeText(site.location),
                      quotes ? line.substr(start) : site.instruction);
-}
-
-std::string accessesText(const std::vector<MemoryCost>& accesses) {
-  std::size_t placeWidth = std::string_view("line").size();
-  std::size_t instructionWidth = std::string_view("instruction").size();
-  for (const MemoryCost& access : accesses) {
-    placeWidth = std::max(placeWidth, placeText(access.site.location).size());
-    instructionWidth = std::max(instructionWidth, access.site.instruction.size());
-  }
-  const auto row = [&](const auto& place, const auto& instruction, const auto& requests,
-                       const auto& cost, const auto& least) {
-    return fmt::format("{:{}}  {:{}}  {:>8}  {:>8}  {:>8}", place, placeWidth, instruction,
-                       instructionWidth, requests, cost, least);
-  };
-  std::string text = row("line", "instruction", "requests", "cost", "least");
-  for (const MemoryCost& access : accesses) {
-    text += "\n" + row(placeText(access.site.location), access.site.instruction, access.requests,
-                       access.cost, access.least);
-    text += access.space == "shared" ? "  wavefronts" : "  sectors";
-    if (access.least > 0 && access.cost > access.least)
-      text +=
-          fmt::format(", {:.2f} times the least", static_cast<double>(access.cost) / access.least);
-  }
-  return text;
 }
 
 }  // namespace
@@ -121,6 +99,7 @@ std::string resultText(const Result& result, TextStyle style) {
   }
   for (const std::string& remark : result.remarks) body += indentedLines("remark: " + remark);
   if (!result.accesses.empty()) body += indentedLines(accessesText(result.accesses));
+  for (const SharedBuffer& buffer : result.sharedBuffers) body += indentedLines(bufferText(buffer));
   return head + printable(body);
 }
 

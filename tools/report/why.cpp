@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "report/results.h"
@@ -42,6 +43,24 @@ std::string conversionPriceText(const ConversionReason& reason) {
   return fmt::format("through {} bytes of shared memory, {}", cost.sharedBytes, cycles);
 }
 
+std::string remedyText(const Remedy& remedy) {
+  const ConversionCost& cost = remedy.cost;
+  const std::string after =
+      cost.cycles == 0 ? "free"
+                       : fmt::format("{}, {:.0f} cycles", toString(cost.kind), cost.cycles);
+  std::string text = fmt::format("    remedy: saves about {:.0f} cycles, and leaves it {}\n",
+                                 remedy.savedCycles, after);
+  for (const Remedy::Change& change : remedy.changes) {
+    text += fmt::format("         give {}, {}\n           {}\n           {}\n           {}\n",
+                        change.op.name, opPlaceText(change.op), change.attribute, change.gluon,
+                        change.effect);
+  }
+  for (const auto& [line, cycles] : remedy.otherConversions)
+    text += fmt::format("         the conversion at line {} takes {:.0f} cycles {}\n", line,
+                        std::abs(cycles), cycles > 0 ? "more" : "less");
+  return text;
+}
+
 std::string conversionReasonText(const std::string& file, const ConversionReason& reason) {
   const std::string loops = reason.loopDepth == 0 ? ""
                             : reason.loopDepth == 1
@@ -56,6 +75,10 @@ std::string conversionReasonText(const std::string& file, const ConversionReason
         "    a round trip with line {}: it could go, if what lies between kept the first layout\n",
         *reason.roundTrip);
   }
+  for (const Remedy& remedy : reason.remedies) text += remedyText(remedy);
+  for (const std::string& need : reason.collision)
+    text += fmt::format("    {} {}\n",
+                        &need == reason.collision.data() ? "no remedy:" : "       and", need);
   return text;
 }
 
@@ -69,6 +92,24 @@ nlohmann::ordered_json conversionSideJson(const ConversionSide& side) {
   auto anchors = nlohmann::ordered_json::array();
   for (const OpReference& anchor : side.anchors) anchors.push_back(opReferenceJson(anchor));
   return {{"type", side.type}, {"fixed_by", anchors}, {"fixed_by_count", side.anchorCount}};
+}
+
+nlohmann::ordered_json remedyJson(const Remedy& remedy) {
+  nlohmann::ordered_json json{{"kind", toString(remedy.cost.kind)},
+                              {"cycles", static_cast<std::int64_t>(remedy.cost.cycles)},
+                              {"saved_cycles", static_cast<std::int64_t>(remedy.savedCycles)},
+                              {"saved_weight", remedy.savedWeight},
+                              {"changes", nlohmann::ordered_json::array()},
+                              {"other_conversions", nlohmann::ordered_json::array()}};
+  for (const Remedy::Change& change : remedy.changes) {
+    json["changes"].push_back(opReferenceJson(change.op));
+    json["changes"].back().update(
+        {{"attribute", change.attribute}, {"gluon", change.gluon}, {"effect", change.effect}});
+  }
+  for (const auto& [line, cycles] : remedy.otherConversions)
+    json["other_conversions"].push_back(
+        {{"line", line}, {"added_cycles", static_cast<std::int64_t>(cycles)}});
+  return json;
 }
 
 nlohmann::ordered_json conversionReasonJson(const ConversionReason& reason) {
@@ -88,6 +129,9 @@ nlohmann::ordered_json conversionReasonJson(const ConversionReason& reason) {
                     {"cycles", static_cast<std::int64_t>(reason.cost->cycles)}};
   }
   json["weight"] = reason.weight;
+  json["remedies"] = nlohmann::ordered_json::array();
+  for (const Remedy& remedy : reason.remedies) json["remedies"].push_back(remedyJson(remedy));
+  json["collision"] = reason.collision;
   return json;
 }
 

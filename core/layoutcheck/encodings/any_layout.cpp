@@ -1,6 +1,7 @@
 #include <layoutcheck/encodings/any_layout.h>
 
 #include <layoutcheck/encodings/attribute.h>
+#include <layoutcheck/encodings/cute_algebra.h>
 #include <layoutcheck/encodings/translate.h>
 
 #include <fmt/format.h>
@@ -47,6 +48,21 @@ std::string placesText(const Operand& operand) {
     for (const Cell& basis : *bases) text += toString(operand.coordinates(basis));
   }
   return text;
+}
+
+// Linear maps that differ do so on a single bit.
+std::optional<std::string> differenceOfBases(const Layout& a, const Layout& b) {
+  if (a.shape() != b.shape())
+    return fmt::format("their shapes are {} and {}", toString(a.shape()), toString(b.shape()));
+  for (const Dim& in : a.ins()) {
+    if (in.bits != b.inBits(in.name))
+      return fmt::format("{} has {} and {} values", in.name.str(), in.size(), b.inSize(in.name));
+    for (int bit = 0; bit < in.bits; ++bit)
+      if (a.basis(in.name, bit) != b.basis(in.name, bit))
+        return fmt::format("{} {} holds {} and {}", in.name.str(), std::int64_t{1} << bit,
+                           toString(a.basis(in.name, bit)), toString(b.basis(in.name, bit)));
+  }
+  return std::nullopt;
 }
 
 bool needsElementBits(const Encoding& encoding, TritonReleases releases) {
@@ -106,7 +122,17 @@ AnyLayout::AnyLayout(const Instruction& instruction, std::string_view operand)
   if (this->operand()->storage == Storage::SharedAtom) elementBits_ = this->operand()->bits;
 }
 
+AnyLayout::AnyLayout(FragmentTable table) : linear_(table.layout()) {
+  if (!linear_) notation_ = std::make_shared<const FragmentTable>(std::move(table));
+}
+
+const FragmentTable* AnyLayout::table() const {
+  const auto* held = std::get_if<std::shared_ptr<const FragmentTable>>(&notation_);
+  return held ? held->get() : nullptr;
+}
+
 std::string AnyLayout::spelling() const {
+  if (spelling_.empty() && table()) return table()->toString();
   return spelling_.empty() && linear_ ? linear_->toString() : spelling_;
 }
 
@@ -114,12 +140,14 @@ std::string AnyLayout::subject() const {
   if (!spelling_.empty()) return spelling_;
   return cute()       ? "this CuTe layout"
          : operand()  ? "this operand"
+         : table()    ? "this fragment"
          : encoding() ? "this encoding"
                       : "this layout";
 }
 
 std::string AnyLayout::whyNotLinear() const {
   if (linear_ || encoding()) return "";
+  if (table()) return table()->whyNotLinear();
   if (operand()) {
     if (operand()->storage == Storage::Descriptor) return "a descriptor gives its layout";
     if (!operand()->isFull()) return "some of its slots hold nothing";
@@ -135,7 +163,7 @@ std::string AnyLayout::whyNotLinear() const {
 const Layout& AnyLayout::linear() const {
   if (linear_) return *linear_;
   if (encoding()) throw Error(subject() + " has no bases until it is given a shape");
-  if (!spelling_.empty()) throw Error(spelling_ + " is not linear: " + whyNotLinear());
+  if (!spelling_.empty() || table()) throw Error(subject() + " is not linear: " + whyNotLinear());
   throw Error(subject() + (operand() ? " has no bases; use its .element and .holder"
                                      : " has no bases: " + whyNotLinear()));
 }
@@ -152,27 +180,35 @@ std::span<const Padding> AnyLayout::padding() const {
 }
 
 Shape AnyLayout::shape() const {
+  if (table()) return table()->shape();
   if (cute()) return tile_.empty() ? cute()->shape() : tile_;
   return operand() ? operand()->shape : linear().shape();
 }
 
 std::int64_t AnyLayout::threads() const {
+  if (table()) return table()->threads();
   if (isCuteThreads()) return cute()->shape()[0];
   return operand() ? operand()->activeThreads : linear().threads();
 }
 
 std::int64_t AnyLayout::slots() const {
+  if (table()) return table()->slots();
   if (isCuteThreads()) return cute()->shape()[1];
   return operand() ? operand()->slots : linear().slots();
 }
 
 int AnyLayout::lanes() const {
+  if (table()) return table()->lanes();
   if (isCuteThreads()) return lanes_;
   return operand() ? operand()->lanes : int(linear().inSize(kLane));
 }
 
 Coordinates AnyLayout::element(std::int64_t thread, std::int64_t slot) const {
   if (operand()) return operand()->element(thread, slot);
+  if (table()) {
+    if (std::optional<Coordinates> held = table()->element(thread, slot)) return std::move(*held);
+    throw Error(fmt::format("slot {} of thread {} holds nothing", slot, thread));
+  }
   if (!isCuteThreads()) return linear().element(thread, slot);
   // An index beyond the tile shows in the last coordinate.
   std::int64_t index = cute()->at(Coordinates{thread, slot});
@@ -185,7 +221,45 @@ Coordinates AnyLayout::element(std::int64_t thread, std::int64_t slot) const {
 }
 
 std::optional<Holder> AnyLayout::holder(const Coordinates& coordinates) const {
+  if (table()) return table()->holder(coordinates);
+  if (isCuteThreads() && !linear_) return tabulated().holder(coordinates);
   return operand() ? operand()->holder(coordinates) : linear().holder(coordinates);
+}
+
+bool AnyLayout::holds(std::int64_t thread, std::int64_t slot) const {
+  if (table()) return table()->indexAt(thread, slot) >= 0;
+  if (operand()) return operand()->holds(thread, slot);
+  return thread >= 0 && thread < threads() && slot >= 0 && slot < slots();
+}
+
+FragmentTable AnyLayout::tabulated(std::int64_t most) const {
+  const bool inRegisters = operand() ? operand()->storage == Storage::Registers
+                                     : table() || isCuteThreads() || linear().isDistributed();
+  if (!inRegisters) throw Error(subject() + " is not a layout in registers");
+  const auto held = [&](std::int64_t thread, std::int64_t slot) {
+    return holds(thread, slot) ? std::optional(element(thread, slot)) : std::nullopt;
+  };
+  return {std::min(most, threads()), slots(), lanes(), held, shape()};
+}
+
+std::optional<std::string> AnyLayout::difference(const AnyLayout& other) const {
+  if (isCuteMemory() && other.isCuteMemory()) return cute::difference(*cute(), *other.cute());
+  if (linear_ && other.linear_) {
+    if (*this == other) return std::nullopt;
+    return differenceOfBases(*linear_, *other.linear_)
+        .value_or("their dimensions or their padding differ");
+  }
+  const FragmentTable a = tabulated(), b = other.tabulated();
+  const auto text = [](const std::optional<Coordinates>& held) {
+    return held ? toString(*held) : "nothing";
+  };
+  for (std::int64_t thread = 0; thread < std::max(a.threads(), b.threads()); ++thread)
+    for (std::int64_t slot = 0; slot < std::max(a.slots(), b.slots()); ++slot)
+      if (a.element(thread, slot) != b.element(thread, slot))
+        return fmt::format("slot {} of thread {} holds {} and {}", slot, thread,
+                           text(a.element(thread, slot)), text(b.element(thread, slot)));
+  if (a.shape() == b.shape() && a.lanes() == b.lanes()) return std::nullopt;
+  return "their shapes or their warps differ";
 }
 
 void AnyLayout::setElementBits(std::int64_t bits) {
@@ -205,7 +279,12 @@ std::optional<Target> AnyLayout::target() const {
 std::string AnyLayout::essence() const {
   if (!linear_) {
     if (encoding()) return toString(*encoding());
-    if (cute()) return toString(*cute()) + toString(tile_);
+    if (table()) return table()->toString();
+    if (cute()) {
+      cute::Coordinate eachMode;
+      eachMode.modes.resize(cute()->modes.size());
+      return toString(cute::coalesce(*cute(), eachMode)) + toString(tile_);
+    }
     if (!spelling_.empty() || operand()->slots == 0) return spelling_;
     return hasRoundedLayout(*operand()) ? translateToCute(*operand()) : placesText(*operand());
   }

@@ -1,5 +1,6 @@
-// A layout in any notation, linear or not: bases, a Triton encoding, a CuTe layout, or an
-// instruction's operand. Specs, the command and Python all hold their layouts as this.
+// A layout in any notation, linear or not: bases, a Triton encoding, a CuTe layout, an
+// instruction's operand, or a table of what threads hold. Specs, the command and Python all hold
+// their layouts as this.
 //
 //   AnyLayout operand(findInstruction("mma.m16n8k16.f32.f16.f16.f32"), "A");
 //   AnyLayout padded(parseCute("(64,64):(72,1)"));
@@ -13,8 +14,10 @@
 #include <layoutcheck/encodings/encoding.h>
 #include <layoutcheck/hardware/banks.h>
 #include <layoutcheck/hardware/instruction.h>
+#include <layoutcheck/hardware/sectors.h>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -38,15 +41,18 @@ class AnyLayout {
   /// From (thread, value) to the column-major index in `tile`, as CuTe's atoms are.
   AnyLayout(CuteLayout cute, Shape tile, int lanes);
   AnyLayout(const Instruction& instruction, std::string_view operand);
+  /// Just its bases, if it has any.
+  explicit AnyLayout(FragmentTable table);
 
   /// How its user wrote it, which errors then quote. By default, its bases.
   std::string spelling() const;
   void setSpelling(std::string text) { spelling_ = std::move(text); }
 
-  /// The notation that it came in. All three are null for plain bases.
+  /// The notation that it came in. All are null for plain bases.
   const Encoding* encoding() const { return std::get_if<Encoding>(&notation_); }
   const CuteLayout* cute() const { return std::get_if<CuteLayout>(&notation_); }
   const Operand* operand() const { return std::get_if<Operand>(&notation_); }
+  const FragmentTable* table() const;
   /// Whose encoding it is. What is derived from it is theirs too.
   TritonReleases releases() const { return releases_; }
   /// Whether it is a CuTe layout of (thread, value), and whether it is one of memory.
@@ -71,6 +77,9 @@ class AnyLayout {
   int lanes() const;
   Coordinates element(std::int64_t thread, std::int64_t slot) const;
   std::optional<Holder> holder(const Coordinates& coordinates) const;
+  bool holds(std::int64_t thread, std::int64_t slot) const;
+  /// Of all its threads, or of the first so many. Throws Error unless it is a layout in registers.
+  FragmentTable tabulated(std::int64_t threads = FragmentTable::kMostSlots << 1) const;
 
   /// An element's width, where a pointer, a shared encoding or a tensor's type states it. An
   /// operand in registers states none: data is often converted on its way to or from memory.
@@ -87,13 +96,18 @@ class AnyLayout {
   bool operator==(const AnyLayout& other) const { return essence() == other.essence(); }
   std::size_t hash() const { return std::hash<std::string>()(essence()); }
 
+  /// Where it differs from another, with both values. Nothing if they are one map. Throws Error
+  /// if their notations cannot be compared.
+  std::optional<std::string> difference(const AnyLayout& other) const;
+
   /// For errors: the spelling, or else "this CuTe layout" and the like.
   std::string subject() const;
 
  private:
   std::string essence() const;
 
-  std::variant<std::monostate, Encoding, CuteLayout, Operand> notation_;
+  std::variant<std::monostate, Encoding, CuteLayout, Operand, std::shared_ptr<const FragmentTable>>
+      notation_;
   std::optional<Layout> linear_;
   TritonReleases releases_ = TritonReleases::only(TritonRelease{}.minor);
   Shape tile_;
@@ -111,5 +125,13 @@ MemoryMap memoryMapOf(const AnyLayout& memory);
 BankReport bankConflicts(const AnyLayout& layout, const AnyLayout& memory, const BankQuery& query);
 BankReport bankConflicts(const AnyLayout& layout, const OffsetFunction& memory,
                          const BankQuery& query);
+BankReport bankConflicts(const AnyLayout& layout, const MemoryMap& memory, const BankQuery& query);
+void checkBankQuery(const AnyLayout& layout, const BankQuery& query);
+
+/// As in hardware/sectors.h. A CuTe tensor's pointer gives the alignment.
+SectorReport countSectors(const AnyLayout& layout, const AnyLayout& memory,
+                          const SectorQuery& query);
+SectorReport countSectors(const AnyLayout& layout, const OffsetFunction& memory,
+                          const SectorQuery& query);
 
 }  // namespace layoutcheck

@@ -1,6 +1,7 @@
 #include <layoutcheck/encodings/translate.h>
 
 #include <layoutcheck/encodings/attribute.h>
+#include <layoutcheck/encodings/cute_algebra.h>
 #include <layoutcheck/encodings/detail/per_dim.h>
 #include <layoutcheck/encodings/simplest.h>
 
@@ -61,7 +62,7 @@ struct PaddedLayout {
 
 // Ranks the index bits by stride. Where a stride is over twice the last, the excess is padding.
 std::optional<PaddedLayout> asPadded(const CuteLayout& cute) {
-  if (!isPowerOfTwo(cute.size()) || cute.offset != 0 || cute.swizzle.bits != 0) return std::nullopt;
+  if (!isPowerOfTwo(cute.size()) || !cute.stages.empty()) return std::nullopt;
   std::vector<std::pair<std::int64_t, Word>> strides;
   for (std::int64_t bit = 1; bit < cute.size(); bit *= 2) strides.emplace_back(cute.at(bit), bit);
   std::sort(strides.begin(), strides.end());
@@ -108,7 +109,7 @@ std::optional<CuteLayout> underSwizzle(const CuteSwizzle& swizzle, const Shape& 
     reached |= strides.back();
   }
   CuteLayout cute = stridedLayout(shape, strides);
-  cute.swizzle = swizzle;
+  if (swizzle.bits > 0) cute.stages = {{0, swizzle}};
   return cute;
 }
 
@@ -262,10 +263,8 @@ std::string translateToCute(const Operand& operand) {
 }
 
 std::string translateToCute(const CuteLayout& layout) {
-  CuteLayout plain = layout;
-  if (plain.swizzle.bits == 0) plain.swizzle = {};
-  std::string text = toString(plain);
-  requireProved(parseCute(text) == plain, text);
+  std::string text = toString(layout);
+  requireProved(!cute::difference(parseCute(text), layout), text);
   return text;
 }
 

@@ -14,6 +14,7 @@
 #pragma once
 
 #include <layoutcheck/algebra/layout.h>
+#include <layoutcheck/hardware/fragment_table.h>
 #include <layoutcheck/hardware/target.h>
 
 #include <cstdint>
@@ -110,7 +111,8 @@ BankCount countBanks(const Target& target, SharedAccess access, int bytes,
 
 struct BankQuery {
   Target target;
-  int bits = 16;  ///< Of an element.
+  /// Of an element. Those of 6 bits are packed, but for a matrix access each takes a byte.
+  int bits = 16;
   SharedAccess access = SharedAccess::Load;
   /// Elements that a lane moves at once. By default, as many as lie side by side and are aligned.
   std::optional<int> vector = {};
@@ -147,6 +149,8 @@ struct MemoryMap {
   bool linear = false;
   std::int64_t base = 0;        ///< The address of offset 0, in bytes.
   std::int64_t alignment = 16;  ///< In bytes: any multiple of this may be added to `base`.
+  /// Memory may have more dimensions than a layout, for its stages. Triton's come first.
+  bool hasStagesLast = false;
 };
 
 /// Of a shared layout.
@@ -160,6 +164,8 @@ OffsetFunction offsetsOf(const Layout& memory);
 /// Throws Error for an impossible access: a vector whose elements are not side by side or not
 /// aligned, a store of two elements to one place, or an instruction that spans two buffers.
 BankReport bankConflicts(const Layout& layout, const MemoryMap& memory, const BankQuery& query);
+BankReport bankConflicts(const FragmentTable& table, const MemoryMap& memory,
+                         const BankQuery& query);
 /// `memory` is a shared layout, or any function: padding is not linear.
 BankReport bankConflicts(const Layout& layout, const Layout& memory, const BankQuery& query);
 BankReport bankConflicts(const Layout& layout, const OffsetFunction& memory,
@@ -167,5 +173,6 @@ BankReport bankConflicts(const Layout& layout, const OffsetFunction& memory,
 
 /// Throws Error for a query that no layout of memory could satisfy.
 void checkBankQuery(const Layout& layout, const BankQuery& query);
+void checkBankQuery(const FragmentTable& table, const BankQuery& query);
 
 }  // namespace layoutcheck

@@ -12,6 +12,7 @@
 #include <layoutcheck/hardware/instruction.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -71,6 +72,7 @@ struct SharedDescriptor {
   bool operator==(const SharedDescriptor&) const = default;
 };
 
+/// That of tcgen05, or on sm_90 that of wgmma.
 SharedDescriptor decodeSharedDescriptor(const Target& target, std::uint64_t bits);
 /// Throws Error for a value that its field cannot hold.
 std::uint64_t encodeSharedDescriptor(const SharedDescriptor& descriptor);
@@ -102,5 +104,11 @@ std::int64_t describedBit(const SharedDescriptor& descriptor, const SharedReadin
 /// not padded. Throws Error, or Undecided if it is unsettled.
 std::int64_t describedOffset(const SharedDescriptor& descriptor, std::int64_t bits, bool mnMajor,
                              std::int64_t mn, std::int64_t k);
+
+/// Where a descriptor first finds another element than `offsetOf(mn, k)` has put there, and which
+/// of its fields would have to change. Nothing if it reads all `mn` by `k` elements rightly.
+std::optional<std::string> descriptorMismatch(
+    const SharedDescriptor& descriptor, std::int64_t bits, bool mnMajor, std::int64_t mn,
+    std::int64_t k, const std::function<std::int64_t(std::int64_t, std::int64_t)>& offsetOf);
 
 }  // namespace layoutcheck

@@ -40,8 +40,11 @@ SharedDescriptor decodeSharedDescriptor(const Target& target, std::uint64_t bits
   const auto reject = [bits](const std::string& reason) {
     throw Error(fmt::format("in the shared-memory descriptor {:#x}, {}", bits, reason));
   };
-  if (!hasFamily(target, Family::TensorMma))
-    throw Error(fmt::format("{} has no tcgen05, and so no descriptor of this form", target.name));
+  const bool ofWgmma = hasFamily(target, Family::Wgmma);
+  if (!ofWgmma && !hasFamily(target, Family::TensorMma))
+    throw Error(
+        fmt::format("{} has no tcgen05 and no wgmma, and so no such descriptor", target.name));
+  if (ofWgmma && field(kSwizzleBit, 1) != 0) reject("bit 61 is set, which only tcgen05 allows");
   // The manual has 1 here, but no field depends on it, so wgmma's 0 is taken too.
   if (field(kVersionBit, 3) > 1)
     reject(fmt::format("bits 46 to 48 are {}, and not 1", field(kVersionBit, 3)));
@@ -167,6 +170,60 @@ std::int64_t describedOffset(const SharedDescriptor& descriptor, std::int64_t bi
   if (const std::optional<std::string> reason = whyUnsettled(descriptor, reading))
     throw Undecided{*reason};
   return describedBit(descriptor, reading, static_cast<int>(mn), static_cast<int>(k)) / bits;
+}
+
+std::optional<std::string> descriptorMismatch(
+    const SharedDescriptor& descriptor, std::int64_t bits, bool mnMajor, std::int64_t mn,
+    std::int64_t k, const std::function<std::int64_t(std::int64_t, std::int64_t)>& offsetOf) {
+  describedOffset(descriptor, bits, mnMajor, mn - 1, k - 1);
+  const SharedReading reading{static_cast<int>(bits), false, mnMajor, static_cast<int>(k)};
+  std::vector<std::int64_t> wanted;
+  for (std::int64_t at = 0; at < mn * k; ++at) wanted.push_back(offsetOf(at / k, at % k));
+  const auto found = [&](const SharedDescriptor& tried, std::int64_t at) {
+    return describedBit(tried, reading, int(at / k), int(at % k)) / bits;
+  };
+  const auto firstWrong = [&](const SharedDescriptor& tried) {
+    std::int64_t at = 0;
+    while (at < mn * k && found(tried, at) == wanted[at]) ++at;
+    return at;
+  };
+  const std::int64_t wrong = firstWrong(descriptor);
+  if (wrong == mn * k) return std::nullopt;
+  const std::string witness =
+      fmt::format("element ({}, {}) lies at offset {}, but the descriptor reads it at {}",
+                  wrong / k, wrong % k, wanted[wrong], found(descriptor, wrong));
+
+  // With each swizzle, a field is fitted to the first element that it moves.
+  for (const int swizzle : {descriptor.swizzleBytes, 128, 64, 32, 0}) {
+    SharedDescriptor tried = descriptor;
+    tried.swizzleBytes = swizzle;
+    if ((swizzle != kLineBytes && tried.swizzleUnitBytes != kPieceBytes) ||
+        whyUnsettled(tried, reading))
+      continue;
+    for (int round = 0; round < 3; ++round) {
+      for (int SharedDescriptor::*field :
+           {&SharedDescriptor::start, &SharedDescriptor::stride, &SharedDescriptor::leading}) {
+        const std::int64_t at = firstWrong(tried);
+        if (at == mn * k) break;
+        // A swizzle moves an address only within its line.
+        const std::int64_t guess = tried.*field + (wanted[at] - found(tried, at)) * bits / 8;
+        for (int nearby = -kLineBytes; nearby <= kLineBytes; nearby += kPieceBytes) {
+          SharedDescriptor other = tried;
+          other.*field =
+              int(std::clamp<std::int64_t>((guess + nearby) / kPieceBytes, 0, (1 << 14) - 1)) *
+              kPieceBytes;
+          if (firstWrong(other) > firstWrong(tried)) tried = other;
+        }
+      }
+    }
+    if (firstWrong(tried) < mn * k) continue;
+    return fmt::format(
+        "{}. It would read all elements with a start of {} bytes, a leading offset of {}, a stride "
+        "of {} and {}",
+        witness, tried.start, tried.leading, tried.stride,
+        swizzle == 0 ? "no swizzle" : fmt::format("a swizzle of {}", swizzle));
+  }
+  return witness + ". No other start, offsets or swizzle were found that would read them all";
 }
 
 }  // namespace layoutcheck

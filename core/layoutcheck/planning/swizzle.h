@@ -1,4 +1,5 @@
-// Finds the layout of shared memory that suits some accesses best.
+// Finds the linear layout of shared memory that suits some linear accesses best. memory_search.h
+// takes any accesses, and also tries padding.
 //
 //   Swizzle best = findSwizzle({{rows, SharedAccess::Store}, {operand, SharedAccess::LoadMatrix}},
 //                              16, findTarget("sm_90"));

@@ -198,8 +198,9 @@ std::string elementCode(const Layout& layout, Language language) {
 
 // The sum of digit * stride. The last digit of a mode needs no remainder.
 std::string stridedSum(const CuteLayout& layout, Language language, IndexFunction& function) {
-  std::string sum = layout.offset == 0 ? "" : std::to_string(layout.offset);
-  function.largest = std::abs(layout.offset);
+  const std::int64_t offset = layout.stages.empty() ? 0 : layout.stages[0].offset;
+  std::string sum = offset == 0 ? "" : std::to_string(offset);
+  function.largest = std::abs(offset);
   for (std::size_t mode = 0; mode < layout.modes.size(); ++mode) {
     std::int64_t below = 1;
     for (const CuteDigit& digit : layout.modes[mode]) {
@@ -215,6 +216,38 @@ std::string stridedSum(const CuteLayout& layout, Language language, IndexFunctio
     }
   }
   return sum.empty() ? "0" : sum;
+}
+
+IndexFunction stridedFunction(const CuteLayout& layout, Language language) {
+  IndexFunction function = offsetFunction(Layout({}, {{kOffset, 0}}, {}), language);
+  function.sizes = layout.shape();
+  for (std::size_t mode = 0; mode < layout.modes.size(); ++mode) {
+    function.parameters.push_back(axisName(mode).str());
+  }
+  std::string& offset = function.results[0].expression;
+  offset = stridedSum(layout, language, function);
+  for (std::size_t i = 0; i < layout.stages.size(); ++i) {
+    const auto& [added, swizzle] = layout.stages[i];
+    if (i > 0 && added != 0) {
+      offset = fmt::format("({}) {} {}", offset, added < 0 ? '-' : '+', std::abs(added));
+      function.largest += std::abs(added);
+    }
+    if (swizzle.bits == 0) continue;
+    const std::string name = i == 0 ? "plain" : fmt::format("plain{}", i);
+    function.steps.push_back({name, offset});
+    offset = fmt::format("{0} ^ (({0} & {1}) {2} {3})", name, swizzle.mask(),
+                         swizzle.shift > 0 ? ">>" : "<<", std::abs(swizzle.shift));
+    function.largest |= swizzle.apply(swizzle.mask());
+  }
+  return function;
+}
+
+std::string provedOffsets(const IndexFunction& function, const CuteLayout& layout,
+                          Language language) {
+  return provedText(function, language, [&](const auto& printed) {
+    return computesEverywhere(printed, function.sizes,
+                              [&](std::int64_t index) { return Coordinates{layout.at(index)}; });
+  });
 }
 
 }  // namespace
@@ -236,23 +269,19 @@ std::string translateToCode(const CuteLayout& layout, Language language) {
     const Layout toOffsets = toLayout(layout);
     return provedLinear(offsetFunction(toOffsets, language), toOffsets, language);
   }
-  IndexFunction function = offsetFunction(Layout({}, {{kOffset, 0}}, {}), language);
-  function.sizes = layout.shape();
-  for (std::size_t mode = 0; mode < layout.modes.size(); ++mode) {
-    function.parameters.push_back(axisName(mode).str());
-  }
+  return provedOffsets(stridedFunction(layout, language), layout, language);
+}
+
+std::string offsetExpression(const CuteLayout& layout) {
+  IndexFunction function = stridedFunction(layout, Language::Cuda);
   std::string& offset = function.results[0].expression;
-  offset = stridedSum(layout, language, function);
-  if (const CuteSwizzle& swizzle = layout.swizzle; swizzle.bits > 0) {
-    function.steps.push_back({"plain", offset});
-    offset = fmt::format("plain ^ ((plain & {}) {} {})", swizzle.mask(),
-                         swizzle.shift > 0 ? ">>" : "<<", std::abs(swizzle.shift));
-    function.largest |= swizzle.apply(swizzle.mask());
+  for (; !function.steps.empty(); function.steps.pop_back()) {
+    const auto& [name, value] = function.steps.back();
+    for (std::size_t at = offset.size(); (at = offset.rfind(name, at)) != std::string::npos;)
+      offset.replace(at, name.size(), '(' + value + ')');
   }
-  return provedText(function, language, [&](const auto& printed) {
-    return computesEverywhere(printed, function.sizes,
-                              [&](std::int64_t index) { return Coordinates{layout.at(index)}; });
-  });
+  provedOffsets(function, layout, Language::Cuda);
+  return offset;
 }
 
 std::string translateToCode(const Operand& operand, Language language) {

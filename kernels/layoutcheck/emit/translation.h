@@ -28,4 +28,7 @@ std::string translateToCode(const Operand& operand, Language language);
 std::string translate(const AnyLayout& layout, std::string_view notation,
                       const EncodingContext& context = {});
 
+/// One C++ expression in dim0, dim1, ..., proved in the same way.
+std::string offsetExpression(const CuteLayout& layout);
+
 }  // namespace layoutcheck

@@ -19,8 +19,10 @@ CuteLayout randomCute(std::mt19937& random) {
           {below(8) == 0 ? 3 : 1 << below(3), below(4) == 0 ? below(40) - 4 : 1 << below(8)});
     }
   }
-  if (below(8) == 0) cute.offset = below(8);
-  if (below(2) == 0) cute.swizzle = {1 + below(2), below(3), (2 + below(2)) * (below(4) ? 1 : -1)};
+  for (int stages = below(3); stages > 0; --stages) {
+    const int offset = cute.stages.empty() && below(8) == 0 ? below(8) : 0;
+    cute.stages.push_back({offset, {1 + below(2), below(3), (2 + below(2)) * (below(4) ? 1 : -1)}});
+  }
   return cute;
 }
 
@@ -52,10 +54,31 @@ TEST_CASE("the spellings of one swizzled layout agree") {
   for (const char* text : {"SW_3_3_3 o 0 o (8, 64):(64, 1)", "S<3,3,3> o 0 o (8,64):(64,1)",
                            "Sw<3,4,3> o smem_ptr[16b](unset) o (_8,_64):(_64,_1)",
                            "Sw<3,4,3>_smem_ptr[16b](0x7f0000000400) o (_8,_64):(_64,_1)",
+                           "smem_ptr[16b](0x7f0000000400) o Sw<3,3,3> o _0 o (_8,_64):(_64,_1)",
+                           "tensor<ptr<f16, smem, align<1024>, S<3,4,3>> o (8,64):(64,1)>",
+                           "tensor<ptr<f16, smem, align<1024>> o S<3,3,3> o 0 o (8,64):(64,1)>",
+                           "!cute.memref<f16, smem, align<1024>, S<3,4,3>, \"(8,64):(64,1)\">",
+                           "!cute.composed_layout<\"S<3,3,3> o 0 o (8,64):(64,1)\">",
+                           "Sw<3,4,3>_smem_ptr[16b](0x400) o (_8,_64):(_64,_1):\n  0  1  2",
+                           "tensor(raw_ptr(0x400: f16, smem, S<3,4,3>) o (8,64):(64,1), data=[])",
                            "\xEF\xBB\xBFSw<3,3,3> o (_8,_64):(_64,_1)\r\n"}) {
     INFO(text);
     CHECK(parseCute(text) == atom);
   }
+}
+
+TEST_CASE("a printed slice goes on from where it was cut") {
+  const CuteLayout atom = parseCute("Sw<3,3,3> o _0 o (_8,_64):(_64,_1)");
+  const CuteLayout row =
+      parseCute("Sw<3,4,3>_smem_ptr[16b](0x55e1d262dd80) o ((_64,_1)):((_1,_0))");
+  for (std::int64_t column = 0; column < 64; ++column)
+    CHECK(row.at(column) == atom.at(Coordinates{3, column}));
+  CHECK(parseCute("counting_iter(42) o _4:_1").at(3) == 45);
+  const CuteLayout nested =
+      parseCute("ArithTuple((_0,_0),5) o ((_2,_4),_4):((_1@0@0,_1@1@0),_1@1)");
+  CHECK(nested.valueAt(1 + 2 * 3 + 8 * 2) == Coordinates{1, 3, 7});
+  CHECK(parseCute(toString(nested)) == nested);
+  CHECK_THROWS_AS(nested.at(0), Error);
 }
 
 TEST_CASE("a bad CuTe layout is an error at its column") {
@@ -63,12 +86,12 @@ TEST_CASE("a bad CuTe layout is an error at its column") {
       {"(4,8):(1,(4,2))", "1:7: the stride is not nested as the shape is"},
       {"(4,0):(1,4)", "1:4: a size must be positive"},
       {"(4,?):(1,4)", "1:4: '?' is known only at run time"},
-      {"(4,8):(1@0,1@1)", "1:9: a stride with '@'"},
+      {"(4,8):(1@0,4)", "1:12: this stride must name one of the coordinates"},
       {"(4,8):(1,4", "1:11: expected ',' or ')'"},
       {"4:1 o 4:1", "1:5: only a swizzle can be composed"},
       {"Sw<3,0,2> o 64:1", "1:1: a swizzle's shift"},
       {"Sw<1,0,3> o smem_ptr[32b](unset) o 64:1", "tear elements"},
-      {"Sw<3,4,3>_smem_ptr[16b](0x410) o 64:1", "not aligned"},
+      {"Sw<3,4,3>_smem_ptr[16b](0x411) o 64:1", "not aligned"},
       {"(4294967296,4294967296):(1,1)", "below 2^62"},
   };
   for (const auto& [text, why] : cases) {

@@ -142,7 +142,8 @@ TEST_CASE("a shared-memory descriptor's fault is named") {
   CHECK(contains(fault(3 * kOne << 61), "the swizzling mode is 3"));
   CHECK(contains(fault(kOne << 52 | kOne << 62), "only sm_103"));
   CHECK(contains(fault(kOne << 52, "sm_103"), "needs the usual 128-byte swizzle"));
-  CHECK(contains(fault(0, "sm_90"), "has no tcgen05"));
+  CHECK(contains(fault(0, "sm_80"), "has no tcgen05"));
+  CHECK(contains(fault(std::uint64_t{1} << 61, "sm_90"), "only tcgen05 allows"));
   CHECK(
       contains(errorOf([] { checkReading({.swizzleBytes = 128}, {.bits = 32, .mnMajor = true}); }),
                "needs the 128-byte swizzle with 32-byte atoms"));

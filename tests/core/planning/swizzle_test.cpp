@@ -95,7 +95,7 @@ TEST_CASE("accesses that no layout of memory allows are an error") {
                           "no layout of memory allows all these accesses"));
   CHECK(testing::contains(error({{mmaOperand()}, {Layout::identity(32, kLane, "dim0")}}),
                           "one access has shape (16, 64), but another has shape (32,)"));
-  CHECK(testing::contains(error({}), "1 to 16 accesses"));
+  CHECK(testing::contains(error({}), "needs an access"));
 }
 
 }  // namespace layoutcheck

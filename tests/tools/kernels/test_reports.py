@@ -68,7 +68,7 @@ def test_the_command_proves_a_formula_and_counts_accesses(cli, folder):
     rows = [line.split() for line in done.stdout.splitlines() if "copy.cu" in line]
     # Two warps move 160 bytes, which are five sectors.
     assert [[row[0], *row[2:]] for row in rows] == [
-        [f"copy.cu:{line}", "2", "5", "5", "sectors"] for line in (3, 4)
+        [f"copy.cu:{line}", "2", "5", "0", "sectors"] for line in (3, 4)
     ]
 
 

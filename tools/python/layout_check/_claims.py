@@ -116,6 +116,22 @@ def thread_local(src: Layout, dst: Layout, offsets: Sequence[int] | None = None)
 
 
 @builtin
+def describes(
+    descriptor: int,
+    memory: Layout | IndexMap,
+    shape: Sequence[int],
+    bits: int,
+    arch: str,
+    mn_major: bool = False,
+    origin: Sequence[int] | None = None,
+    base: int | None = None,
+) -> Result:
+    """A matrix descriptor finds the (mn, k) elements from `origin` on where `memory` has put them."""
+    arguments = descriptor, memory, shape, bits, arch, mn_major, origin, base
+    return _decide_call(Call("describes", arguments), "auto", TIMEOUT)
+
+
+@builtin
 def load(matrix: Literal["A", "B"], f: IndexMap, scales: IndexMap | None = None) -> Call:
     """An operand of matmul(), in which slot `s` of thread `t` holds `matrix[f(t, s)]`.
 

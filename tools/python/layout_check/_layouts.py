@@ -15,14 +15,14 @@ Sizes = Sequence[int]
 Bases = Sequence[Sequence[int]]
 
 
-def _literal(value: object) -> str:
+def literal(value: object) -> str:
     value = _gluon.unwrapped(value)
     if value is None or isinstance(value, bool | str | Layout):
         return repr(value)
     if isinstance(value, SupportsIndex) and not getattr(value, "ndim", 0):
         return str(operator.index(value))
     if isinstance(value, Iterable):
-        return f"[{', '.join(map(_literal, value))}]"
+        return f"[{', '.join(map(literal, value))}]"
     if _gluon.is_layout(value):
         return f"triton({_gluon.attribute_of(value)!r})"
     raise Error(f"a layout is made of integers, lists and layouts, not of {value!r}")
@@ -35,14 +35,14 @@ def _evaluate(program: Program, expression: str) -> Layout:
         raise type(error)(program.in_users_terms(str(error))) from None
 
 
-def _make(name: str, /, *arguments: object, **keywords: object) -> Layout:
+def make_layout(name: str, /, *arguments: object, **keywords: object) -> Layout:
     """Keywords that are None or False are left to the builtin's defaults."""
-    parts = list(map(_literal, arguments))
+    parts = list(map(literal, arguments))
     for key, value in keywords.items():
         if not key.isidentifier():
             raise Error(f"{key!r} is not a name")
         if value is not None and value is not False:
-            parts.append(f"{key}={_literal(value)}")
+            parts.append(f"{key}={literal(value)}")
     try:
         return _evaluate(Program(), f"{name}({', '.join(parts)})")
     except Undecided as undecided:
@@ -55,32 +55,41 @@ def linear(
     *, shape: Sizes | None = None, outs: Sequence[str] | None = None, **bases: Bases
 ) -> Layout:
     """From the bases of each input: linear(register=[[0, 1]], lane=[[1, 0]], shape=(2, 2))."""
-    return _make("linear", **bases, shape=shape, outs=outs)
+    return make_layout("linear", **bases, shape=shape, outs=outs)
 
 
 @builtin
 def triton(
     text: object, shape: Sizes | None = None, bits: int | None = None, release: str | None = None
 ) -> Layout:
-    """From an encoding as Triton prints it, or from one of Gluon's layout objects."""
+    """From an encoding as Triton prints it, or from one of Gluon's layouts or what it prints."""
     if not isinstance(text, str):
         shape = getattr(_gluon.unwrapped(text), "shape", None) if shape is None else shape
         release = _gluon.release() if release is None else release
         text = _gluon.attribute_of(text)
-    return _make("triton", text, shape=shape, bits=bits, release=release)
+    return make_layout("triton", text, shape=shape, bits=bits, release=release)
 
 
 @builtin
-def cute(text: object) -> Layout:
-    """From a layout as CuTe or pycute prints it, or from an object that prints so."""
-    return _make("cute", str(text))
+def tilelang(text: object, lanes: int | None = None) -> Layout:
+    """From TileLang's Layout or Fragment, or from what it prints."""
+    return make_layout("tilelang", text if isinstance(text, str) else repr(text), lanes=lanes)
 
 
 @builtin
-def fragment(f: Callable[[int, int], Any], threads: int, slots: int, lanes: int) -> Layout:
-    """The layout of f(thread, slot). Raises Error, with a witness, unless `f` is proved linear."""
+def iree(text: object, lanes: int | None = None) -> Layout:
+    """From IREE's nested_layout attribute, or from what it prints."""
+    return make_layout("iree", str(text), lanes=lanes)
+
+
+@builtin
+def fragment(
+    f: Callable[[int, int], Any], threads: int, slots: int, lanes: int, shape: Sizes | None = None
+) -> Layout:
+    """What f(thread, slot) says that threads hold. None masks a slot. If linear, it has bases."""
     program = Program()
-    return _evaluate(program, program.expression(Call("fragment", (f, threads, slots, lanes))))
+    call = Call("fragment", (f, threads, slots, lanes), {} if shape is None else {"shape": shape})
+    return _evaluate(program, program.expression(call))
 
 
 @builtin
@@ -93,12 +102,12 @@ def blocked(
     cga: Bases | None = None,
 ) -> Layout:
     tile = size_per_thread, threads_per_warp, warps_per_cta
-    return _make("blocked", *tile, order, shape=shape, cga=cga)
+    return make_layout("blocked", *tile, order, shape=shape, cga=cga)
 
 
 @builtin
 def sliced(dim: int, parent: object, shape: Sizes | None = None) -> Layout:
-    return _make("sliced", dim, parent, shape=shape)
+    return make_layout("sliced", dim, parent, shape=shape)
 
 
 @builtin
@@ -109,7 +118,7 @@ def nvidia_mma(
     shape: Sizes | None = None,
     cga: Bases | None = None,
 ) -> Layout:
-    return _make("nvidia_mma", version, warps_per_cta, instr_shape, shape=shape, cga=cga)
+    return make_layout("nvidia_mma", version, warps_per_cta, instr_shape, shape=shape, cga=cga)
 
 
 @builtin
@@ -123,7 +132,7 @@ def amd_mfma(
     element_bits: int | None = None,
     cga: Bases | None = None,
 ) -> Layout:
-    return _make(
+    return make_layout(
         "amd_mfma",
         *(version, warps_per_cta, instr_shape),
         shape=shape,
@@ -144,7 +153,7 @@ def amd_wmma(
     instr_shape: Sizes | None = None,
     cga: Bases | None = None,
 ) -> Layout:
-    return _make(
+    return make_layout(
         "amd_wmma",
         *(version, warps_per_cta),
         shape=shape,
@@ -159,7 +168,7 @@ def amd_wmma(
 def dot_op(
     op_idx: int, parent: object, k_width: int | None = None, shape: Sizes | None = None
 ) -> Layout:
-    return _make("dot_op", op_idx, parent, k_width=k_width, shape=shape)
+    return make_layout("dot_op", op_idx, parent, k_width=k_width, shape=shape)
 
 
 @builtin
@@ -171,7 +180,7 @@ def swizzled_shared(
     shape: Sizes | None = None,
     cga: Bases | None = None,
 ) -> Layout:
-    return _make("swizzled_shared", vec, per_phase, max_phase, order, shape=shape, cga=cga)
+    return make_layout("swizzled_shared", vec, per_phase, max_phase, order, shape=shape, cga=cga)
 
 
 @builtin
@@ -183,7 +192,9 @@ def amd_rotating_shared(
     shape: Sizes | None = None,
     cga: Bases | None = None,
 ) -> Layout:
-    return _make("amd_rotating_shared", vec, per_phase, max_phase, order, shape=shape, cga=cga)
+    return make_layout(
+        "amd_rotating_shared", vec, per_phase, max_phase, order, shape=shape, cga=cga
+    )
 
 
 @builtin
@@ -196,27 +207,27 @@ def nvmma_shared(
     cga: Bases | None = None,
 ) -> Layout:
     flags = {"transposed": transposed, "fp4_padded": fp4_padded}
-    return _make("nvmma_shared", swizzle_bytes, element_bits, shape=shape, **flags, cga=cga)
+    return make_layout("nvmma_shared", swizzle_bytes, element_bits, shape=shape, **flags, cga=cga)
 
 
 @builtin
 def shared_linear(offset: Bases, shape: Sizes | None = None, block: Bases | None = None) -> Layout:
-    return _make("shared_linear", offset, shape=shape, block=block)
+    return make_layout("shared_linear", offset, shape=shape, block=block)
 
 
 @builtin
 def padded_shared(padding: Bases, order: Sizes, shape: Sizes) -> Layout:
     """`padding` is a list of (interval, elements) pairs."""
-    return _make("padded_shared", padding, order, shape)
+    return make_layout("padded_shared", padding, order, shape)
 
 
 @builtin
 def in_thread_transpose(encoding: Layout) -> Layout:
     """A blocked encoding, with each thread's tile walked in the other order."""
-    return _make("in_thread_transpose", encoding)
+    return make_layout("in_thread_transpose", encoding)
 
 
 @builtin
 def upcast_mxfp(encoding: Layout, type: str) -> Layout:
     """The layout of a dot operand after it is widened from "e2m1", "e4m3" or "e5m2"."""
-    return _make("upcast_mxfp", encoding, type)
+    return make_layout("upcast_mxfp", encoding, type)

@@ -1,4 +1,4 @@
-"""Conversions between layouts, bank conflicts, and swizzles."""
+"""Conversions between layouts, bank conflicts, swizzles and sectors."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -110,6 +110,46 @@ def bank_conflicts(
     return banks(layout, memory, bits, arch, access, vector, shape).bank_conflicts
 
 
-def find_swizzle(*accesses: tuple[Layout, Access], bits: int, arch: str) -> Layout:
-    """The layout of shared memory that suits all these accesses best."""
-    return _native.find_swizzle(list(accesses), bits, arch)
+def find_swizzle(
+    *accesses: tuple[Layout, Access],
+    bits: int,
+    arch: str,
+    shape: Sequence[int] | None = None,
+    addressed_by: Literal[
+        "threads", "tma", "tma.trans", "descriptor", "descriptor.trans"
+    ] = "threads",
+) -> Layout:
+    """The layout of shared memory that suits all these accesses best: a swizzle, or a padding."""
+    return _native.find_swizzle(list(accesses), bits, arch, shape or (), addressed_by)
+
+
+@dataclass(frozen=True)
+class SectorReport:
+    """What an access to global memory costs a warp. str() says what breaks its coalescing."""
+
+    coalesced: bool
+    vector: int
+    requests: int
+    sectors: int
+    least_sectors: int
+    lines: int
+    least_lines: int
+    why_not_coalesced: str | None
+    why_no_wider: str | None
+    _text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self._text.rstrip("\n")
+
+
+@builtin
+def sectors(
+    layout: Layout,
+    memory: Memory,
+    bits: int,
+    vector: int | None = None,
+    shape: Sequence[int] | None = None,
+) -> SectorReport:
+    """`memory` is a CuTe layout or tensor, or any function from coordinates to an offset."""
+    record, text = _native.count_sectors(layout, memory, bits, vector, shape or ())
+    return SectorReport(**json.loads(record), _text=text)

@@ -26,6 +26,8 @@ inline constexpr const char* kSpecName = "<layout_check>";
 
 /// Throws Error for anything but an integer of 64 bits.
 std::int64_t integerOf(nb::handle value);
+/// A CuTe layout that is all in its text is spelled by that, and not by how it was made.
+AnyLayout spelledByValue(AnyLayout layout);
 nb::tuple asTuple(const Coordinates& coordinates);
 
 /// These two check a caller's `jobs` and `timeout`.

@@ -1,6 +1,8 @@
 // Layouts: their algebra, translations and pictures.
 #include <layoutcheck/emit/translation.h>
 #include <layoutcheck/encodings/attribute.h>
+#include <layoutcheck/encodings/cute_algebra.h>
+#include <layoutcheck/encodings/pasted.h>
 
 #include <fmt/format.h>
 
@@ -17,11 +19,46 @@ Coordinates integersOf(const nb::args& values) {
 
 Names namesOf(const std::vector<std::string>& texts) { return {texts.begin(), texts.end()}; }
 
-nb::object applyLayout(const AnyLayout& self, const nb::args& indices, const nb::kwargs& inputs) {
-  if (self.cute() && inputs.size() == 0) {
-    const Coordinates point = integersOf(indices);
-    return nb::int_(point.size() == 1 ? self.cute()->at(point[0]) : self.cute()->at(point));
+cute::Coordinate coordinateOf(nb::handle value, int depth = 0) {
+  if (value.is_none()) return {};
+  if (!nb::isinstance<nb::tuple>(value) && !nb::isinstance<nb::list>(value))
+    return integerOf(value);
+  if (nb::len(value) == 0 || depth > 64)
+    throw Error("a coordinate has at least one number, and is nested as a shape is");
+  cute::Coordinate coordinate;
+  for (const nb::handle item : value) coordinate.modes.push_back(coordinateOf(item, depth + 1));
+  return coordinate;
+}
+
+std::string coordinateText(const cute::Coordinate& coordinate) {
+  if (coordinate.modes.empty())
+    return coordinate.index ? std::to_string(*coordinate.index) : "None";
+  std::string text;
+  for (const cute::Coordinate& mode : coordinate.modes) text += coordinateText(mode) + ", ";
+  return '(' + text + ')';
+}
+
+nb::object applyCute(const AnyLayout& self, nb::handle given) {
+  if (!self.cute()) throw Error("only a CuTe layout takes coordinates by position");
+  const cute::Coordinate coordinate = coordinateOf(given);
+  const CuteLayout part = cute::slice(*self.cute(), coordinate);
+  if (coordinate.hasOpenMode()) {
+    AnyLayout open(part);
+    open.setSpelling(fmt::format("{}[{}]", self.spelling(), coordinateText(coordinate)));
+    return nb::cast(spelledByValue(std::move(open)));
   }
+  const Coordinates value = part.valueAt(0);
+  return foldNesting(
+      part.origin.empty() ? "." : part.originNesting,
+      [&](std::size_t axis) { return nb::cast(value[axis]); },
+      [](const std::vector<nb::object>& items) -> nb::object {
+        return nb::tuple(nb::cast(items));
+      });
+}
+
+nb::object applyLayout(const AnyLayout& self, const nb::args& indices, const nb::kwargs& inputs) {
+  if (self.cute() && inputs.size() == 0)
+    return applyCute(self, indices.size() == 1 ? nb::handle(indices[0]) : nb::handle(indices));
   if (indices.size() != 0) throw Error("name a layout's inputs, as in L(register=1, lane=2)");
   std::vector<std::pair<Name, std::int64_t>> point;
   for (const auto [name, value] : inputs)
@@ -60,9 +97,10 @@ std::string drawLayouts(const std::vector<std::pair<std::string, AnyLayout>>& la
 AnyLayout evaluateLayout(const std::string& definitions, const std::string& expression) {
   AnyLayout layout = Spec(Source(kSpecName, definitions)).layout(expression);
   // What needed definitions, as fragment() does, is spelled by its bases.
+  if (layout.table()) return layout;
   if (!definitions.empty()) return layout.exactly();
   layout.setSpelling(expression);
-  return layout;
+  return expression.starts_with("cute(") ? layout : spelledByValue(std::move(layout));
 }
 
 constexpr int kPickleVersion = 2;
@@ -121,28 +159,34 @@ std::int64_t integerOf(nb::handle value) {
   throw Error(fmt::format("expected an integer of 64 bits, not {}", nb::repr(value).c_str()));
 }
 
+AnyLayout spelledByValue(AnyLayout layout) {
+  if (layout.isCuteMemory() && !layout.cute()->pointer && !layout.cute()->swizzleMayCountBytes)
+    layout.setSpelling(fmt::format("cute('{}')", toString(*layout.cute())));
+  return layout;
+}
+
 nb::tuple asTuple(const Coordinates& coordinates) { return nb::tuple(nb::cast(coordinates)); }
 
 void bindLayouts(nb::module_& module) {
   using Self = const AnyLayout&;
   nb::class_<AnyLayout> type(module, "Layout",
                              "A map from hardware indices to tensor coordinates. It is immutable.");
-  type.def("__call__", &applyLayout,
-           "L(register=1, lane=2) is a tuple of coordinates. A CuTe layout takes an index, or a "
-           "coordinate for each mode, and gives an offset.");
+  type.def(
+      "__call__", &applyLayout,
+      "L(register=1, lane=2) is a tuple of coordinates. A CuTe layout takes an index, or a "
+      "coordinate for each mode, and gives an offset. A None in the coordinate gives a slice.");
+  type.def("__getitem__", &applyCute, "coordinate"_a.none(),
+           "Of a CuTe layout, the same as a call.");
+  // Python would otherwise iterate by __getitem__.
+  type.attr("__iter__") = nb::none();
   type.def(
       "element",
       [](Self self, std::int64_t thread, std::int64_t slot) {
         return asTuple(self.element(thread, slot));
       },
       "thread"_a, "slot"_a, "The coordinates that a slot of a thread holds.");
-  type.def(
-      "holds",
-      [](Self self, std::int64_t thread, std::int64_t slot) {
-        if (self.operand()) return self.operand()->holds(thread, slot);
-        return thread >= 0 && thread < self.threads() && slot >= 0 && slot < self.slots();
-      },
-      "thread"_a, "slot"_a, "Whether that slot of that thread has an element.");
+  type.def("holds", &AnyLayout::holds, "thread"_a, "slot"_a,
+           "Whether that slot of that thread has an element.");
   type.def("holder", &holderOf, "The lowest (thread, slot) that holds these coordinates.");
   type.def_prop_ro("bases", &basesOf, "For each input, the coordinates that each bit reaches.");
   type.def_prop_ro("shape", [](Self self) { return asTuple(self.shape()); });
@@ -163,7 +207,9 @@ void bindLayouts(nb::module_& module) {
   type.def("__hash__", &AnyLayout::hash);
   type.def("__repr__", &AnyLayout::spelling);
   type.def("_repr_svg_", [](Self self) -> std::optional<std::string> {
-    const bool placed = self.isLinear() || self.cute() || (self.operand() && self.slots() > 0);
+    const bool placed = self.isLinear() || self.table() ||
+                        (self.cute() && self.cute()->origin.empty()) ||
+                        (self.operand() && self.slots() > 0);
     if (!placed) return std::nullopt;
     return drawLayouts({{"", self}}, {"tensor"}, report::MemoryStyle{}.bits, {}, "svg");
   });
@@ -180,6 +226,11 @@ void bindLayouts(nb::module_& module) {
   bindAlgebra(type);
 
   module.def("evaluate", &evaluateLayout, nb::call_guard<nb::gil_scoped_release>());
+  module.def("evaluate_text", [](const std::string& expression) {
+    return Spec(Source(kSpecName, "")).repr(expression);
+  });
+  module.def("is_gluon_layout", &isGluonLayout);
+  module.def("gluon_attribute", [](std::string_view text) { return parseGluon(text).attribute; });
   module.def("draw_layouts", &drawLayouts, "layouts"_a, "views"_a, "bits"_a, "arch"_a.none(),
              "format"_a, nb::call_guard<nb::gil_scoped_release>());
 }

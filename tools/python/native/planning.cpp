@@ -26,14 +26,23 @@ std::pair<std::string, std::string> countConflicts(const AnyLayout& layout, nb::
           report::bankText(query.access, report)};
 }
 
-AnyLayout bestSwizzle(const std::vector<std::pair<AnyLayout, std::string>>& accesses, int bits,
-                      std::string_view arch) {
-  std::vector<AccessPattern> patterns;
-  for (const auto& [layout, access] : accesses) {
-    layout.requireElementBits(bits);
-    patterns.push_back({layout.linear(), parseSharedAccess(access)});
-  }
-  return findSwizzle(patterns, bits, findTarget(arch)).memory;
+std::pair<std::string, std::string> sectorsOf(const AnyLayout& layout, nb::handle memory, int bits,
+                                              std::optional<int> vector, const Shape& shape) {
+  const SectorQuery query{bits, vector, shape};
+  const auto offset = [&](const Coordinates& at) { return integerOf(memory(*asTuple(at))); };
+  const SectorReport report = nb::isinstance<AnyLayout>(memory)
+                                  ? countSectors(layout, nb::cast<const AnyLayout&>(memory), query)
+                                  : countSectors(layout, offset, query);
+  return {report::jsonText(report::sectorJson(report)), report::sectorText(report)};
+}
+
+AnyLayout bestMemory(const std::vector<std::pair<AnyLayout, std::string>>& accesses, int bits,
+                     std::string_view arch, const Shape& shape, std::string_view addressing) {
+  std::vector<MemoryAccess> patterns;
+  for (const auto& [layout, access] : accesses)
+    patterns.push_back({layout, parseSharedAccess(access)});
+  return spelledByValue(
+      findMemory(patterns, {findTarget(arch), bits, shape, parseAddressing(addressing)}).memory);
 }
 
 }  // namespace
@@ -62,7 +71,10 @@ void bindPlanning(nb::module_& module) {
           "name"_a);
   module.def("count_conflicts", &countConflicts, "layout"_a, "memory"_a, "bits"_a, "arch"_a,
              "access"_a, "vector"_a.none(), "shape"_a);
-  module.def("find_swizzle", &bestSwizzle, "accesses"_a, "bits"_a, "arch"_a, Unlocked());
+  module.def("find_swizzle", &bestMemory, "accesses"_a, "bits"_a, "arch"_a, "shape"_a,
+             "addressed_by"_a, Unlocked());
+  module.def("count_sectors", &sectorsOf, "layout"_a, "memory"_a, "bits"_a, "vector"_a.none(),
+             "shape"_a);
 }
 
 }  // namespace layoutcheck::python

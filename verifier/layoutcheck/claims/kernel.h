@@ -48,6 +48,7 @@ struct KernelVerdict {
   /// Row-major indices of the elements of `element->buffer` that were seen to be wrong, ascending.
   std::vector<std::int64_t> wrongElements = {};
   std::vector<machine::AccessCost> accesses = {};  ///< with `countAccesses`
+  std::vector<SharedBuffer> sharedBuffers = {};    ///< likewise
 
   std::int64_t blocks = 0;
   std::int64_t threadInstructions = 0;

@@ -68,6 +68,7 @@ Result reported(const KernelVerdict& verdict, const Run& run, const Assembly& as
       result.accesses.push_back(
           {lines.resolve(each.site), each.space, each.requests, each.cost, each.least});
   }
+  if (verdict.verdict == Verdict::Proved) result.sharedBuffers = verdict.sharedBuffers;
   if (verdict.element)
     result.elements = faultyElementsOf(verdict, assembly.buffers()[verdict.element->buffer]);
   return result;

@@ -3,6 +3,7 @@
 
 #include <layoutcheck/machine/launch.h>
 #include <layoutcheck/program/kernel.h>
+#include <layoutcheck/verdict/shared_buffer.h>
 
 #include <cstdint>
 #include <optional>

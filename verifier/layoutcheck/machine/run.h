@@ -82,6 +82,7 @@ struct Run {
   bool stopped = false;         ///< by `shouldStop`, which also sets `unknown`, or by the sink
   std::vector<Note> remarks;    ///< doubtful, but no fault
   std::vector<AccessCost> accesses;
+  std::vector<SharedBuffer> sharedBuffers;
   std::optional<Results> results;  ///< with `keepResults`, if the run is safe
 
   std::optional<Site> writer;

@@ -33,9 +33,27 @@ struct ConversionSide {
   std::size_t anchorCount = 0;  ///< With those past kMaxAnchors.
 };
 
+/// Other encodings that make a conversion free or cheaper. It has been checked, and priced.
+struct Remedy {
+  struct Change {
+    OpReference op;
+    std::string attribute;  ///< Of the op's tensors.
+    std::string gluon;
+    std::string effect;  ///< On the op itself, such as its coalescing.
+  };
+
+  ConversionCost cost;  ///< Of the conversion, afterwards.
+  double savedCycles = 0;
+  /// As `ConversionReason::weight`, less what the changes and other conversions cost more.
+  double savedWeight = 0;
+  std::vector<Change> changes = {};
+  std::vector<std::pair<int, double>> otherConversions = {};  ///< A line, and its added cycles.
+};
+
 struct ConversionReason {
   /// For the ranking, each loop is taken to run this often.
   static constexpr int kAssumedTrips = 10;
+  static constexpr std::size_t kMostRemedied = 32;
 
   OpReference op;
   ConversionSide from;
@@ -50,6 +68,9 @@ struct ConversionReason {
   std::string arch = {};
   std::string unpriced = {};
   double weight = 0;  ///< Estimated cycles, times kAssumedTrips for each loop.
+  /// The best first. Only the kMostRemedied conversions that cost most in a kernel get any.
+  std::vector<Remedy> remedies = {};
+  std::vector<std::string> collision = {};  ///< With no remedy: what each side needs.
 };
 
 struct KernelConversions {

@@ -7,6 +7,7 @@
 #include <layoutcheck/algebra/layout.h>
 #include <layoutcheck/support/error.h>
 #include <layoutcheck/support/refutation.h>
+#include <layoutcheck/verdict/shared_buffer.h>
 
 #include <cstdint>
 #include <optional>
@@ -69,8 +70,9 @@ struct Result {
   std::vector<KernelSite> sites = {};
   /// What is doubtful, but changes no verdict.
   std::vector<std::string> remarks = {};
-  std::vector<MemoryCost> accesses = {};        ///< Of a launch, if they were asked for.
-  std::optional<FaultyElements> elements = {};  ///< For pictures.
+  std::vector<MemoryCost> accesses = {};         ///< Of a launch, if they were asked for.
+  std::vector<SharedBuffer> sharedBuffers = {};  ///< Likewise.
+  std::optional<FaultyElements> elements = {};   ///< For pictures.
 
   static Result ofError(const Error& error);
   explicit operator bool() const { return verdict == Verdict::Proved; }

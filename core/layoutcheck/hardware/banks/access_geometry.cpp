@@ -21,12 +21,12 @@ class ContiguousRun {
   const std::string& obstacle() const { return obstacle_; }
 
   bool extendBySlot() {
-    const Word first = offsets_.at(0);
+    const Word first = offsets_.at(offsets_.leader());
     if (const Word slot = slotAt(first ^ flip())) return extend(slot);
-    obstacle_ = slotAt(first + flip()) != 0
-                    ? misaligned(0)
-                    : fmt::format("{}, but nothing from offset {}", offsets_.describe(0),
-                                  offsets_.offsetOf(first + flip()));
+    obstacle_ = slotAt(first + flip()) != 0 ? misaligned(offsets_.leader())
+                                            : fmt::format("{}, but nothing from offset {}",
+                                                          offsets_.describe(offsets_.leader()),
+                                                          offsets_.offsetOf(first + flip()));
     return false;
   }
 
@@ -35,10 +35,10 @@ class ContiguousRun {
  private:
   Word flip() const { return Word{1} << bits(); }
 
-  // The slot of the first thread that lies there, or 0.
+  // The slot of the leading thread that lies there, or 0.
   Word slotAt(Word place) const {
     for (Word slot = 1; slot >> offsets_.slotBits() == 0; ++slot)
-      if (offsets_.at(slot) == place) return slot;
+      if (offsets_.at(offsets_.leader() | slot) == place) return slot;
     return 0;
   }
 
@@ -50,9 +50,10 @@ class ContiguousRun {
   // compiler's choice, but one choice must do for all threads.
   bool isInUpperHalf(Word point, Word step) const {
     if (offsets_.slotPart(step) == 0) return (point & step) != 0;
-    const Word inFirstThread = offsets_.at(point ^ offsets_.threadPart(point));
+    const Word inFirstThread = offsets_.at(point ^ offsets_.threadPart(point) ^ offsets_.leader());
     const bool outside = inFirstThread == AccessedOffsets::kOutside;
-    return ((outside ? offsets_.at(offsets_.slotPart(point)) : inFirstThread) & flip()) != 0;
+    return ((outside ? offsets_.at(offsets_.slotPart(point) | offsets_.leader()) : inFirstThread) &
+            flip()) != 0;
   }
 
   void check(Word point, Word step) {
@@ -61,7 +62,8 @@ class ContiguousRun {
     const bool upper = isInUpperHalf(point, step);
     const Word neighbour = upper ? here - flip() : here + flip();
     const Word there = offsets_.at(point ^ step);
-    if (there != neighbour && there != (here ^ flip()) && there != AccessedOffsets::kOutside) {
+    if (offsets_.isMasked(point ^ step) ||
+        (there != neighbour && there != (here ^ flip()) && there != AccessedOffsets::kOutside)) {
       obstacle_ = fmt::format("{}, and {} rather than {}", offsets_.describe(point),
                               offsets_.describe(point ^ step), offsets_.offsetOf(here ^ flip()));
     } else if (((here & flip()) != 0) != upper) {
@@ -71,7 +73,7 @@ class ContiguousRun {
 
   bool extend(Word step) {
     obstacle_.clear();
-    if (2 * widthInBits() / 8 > offsets_.alignment())
+    if (2 * widthInBits() / 8 / piecesOf(offsets_.elementBits()) > offsets_.alignment())
       obstacle_ = fmt::format("memory is only aligned to {} bytes", offsets_.alignment());
     const auto checkUntilObstacle = [&](Word point) {
       if (obstacle_.empty()) check(point, step);
@@ -95,18 +97,27 @@ Words slotsBeside(const AccessedOffsets& offsets, const Words& taken) {
   return rest;
 }
 
+int widestVector(const BankQuery& query) {
+  return 8 * mostBytes(query.access) * piecesOf(query.bits) / query.bits;
+}
+
 AccessGeometry vectorGeometry(const AccessedOffsets& offsets, const BankQuery& query) {
-  const int wanted = query.vector.value_or(8 * mostBytes(query.access) / query.bits);
+  const int wanted = query.vector.value_or(widestVector(query));
   ContiguousRun run(offsets);
   while (run.bits() < floorLog2(wanted) && run.extendBySlot()) {
   }
   if (query.vector && run.bits() < floorLog2(wanted))
     throw Error(fmt::format("a vector of {} elements is impossible, and the widest has {}: {}",
                             wanted, 1 << run.bits(), run.obstacle()));
+  if (query.bits == 6 && run.bits() < 2)
+    throw impossibleAccess(query, "it needs four elements of 6 bits side by side" +
+                                      (run.obstacle().empty() ? "" : ", and " + run.obstacle()));
   if (isStore(query.access) && run.widthInBits() < 8)
     throw Error(
         fmt::format("a store of {} bits is impossible: it writes whole bytes", run.widthInBits()));
-  AccessGeometry geometry{.run = run.steps(), .repeated = slotsBeside(offsets, run.steps())};
+  AccessGeometry geometry{.run = run.steps(),
+                          .repeated = slotsBeside(offsets, run.steps()),
+                          .obstacle = run.obstacle()};
   for (int bit = 0; bit < offsets.laneBits(); ++bit)
     geometry.addressed.push_back(offsets.ofThread(1 << bit));
   return geometry;
@@ -179,6 +190,43 @@ Word startOfRun(const AccessedOffsets& offsets, const AccessGeometry& geometry, 
     if (place != AccessedOffsets::kOutside) return place & ~lowMask(geometry.vectorBits());
   }
   return AccessedOffsets::kOutside;
+}
+
+void checkVector(const BankQuery& query) {
+  if (query.bits != 6 && (!isPowerOfTwo(query.bits) || query.bits > 128))
+    throw Error(fmt::format("an element has 6 bits, or 1, 2, 4, ... or 128, not {}", query.bits));
+  const int widest = widestVector(query);
+  const int matrixUnitBits = isByteMatrix(query.access) ? 8 : isTransposed(query.access) ? 16 : 32;
+  if (widest == 0 || (isMatrix(query.access) && query.bits > matrixUnitBits))
+    throw impossibleAccess(query, fmt::format("it would split an element of {} bits", query.bits));
+  if (query.vector && (!isPowerOfTwo(*query.vector) || *query.vector > widest))
+    throw Error(fmt::format("a vector of {}-bit elements holds a power of two up to {}, not {}",
+                            query.bits, widest, *query.vector));
+  if (isMatrix(query.access) && query.vector.value_or(widest) != widest)
+    throw impossibleAccess(query, fmt::format("its rows have {} elements", widest));
+  if (query.bits == 6 &&
+      (query.access == SharedAccess::LoadTransposed || query.access == SharedAccess::StoreDirect))
+    throw Error(fmt::format("the bank model has no {} of 6 bits", toString(query.access)));
+}
+
+std::vector<std::int64_t> laneAddresses(const AccessedOffsets& offsets,
+                                        const AccessGeometry& geometry, const BankQuery& query,
+                                        Word first, std::int64_t piece) {
+  std::vector<std::int64_t> bytes(std::size_t{1} << geometry.addressed.size(), -1);
+  std::optional<Word> buffer;
+  for (std::size_t lane = 0; lane < bytes.size(); ++lane) {
+    const Word place = startOfRun(offsets, geometry, first ^ combine(geometry.addressed, lane));
+    if (place == AccessedOffsets::kOutside) continue;
+    if (!buffer) buffer = place >> AccessedOffsets::kOffsetBits;
+    if (*buffer != place >> AccessedOffsets::kOffsetBits) {
+      throw Error(fmt::format(
+          "one {} would span the buffers of several CTAs or partitions, which share no banks",
+          toString(query.access)));
+    }
+    bytes[lane] = (place & lowMask(AccessedOffsets::kOffsetBits)) * query.bits / 8 +
+                  piece * geometry.bytesOfPiece(query.bits);
+  }
+  return bytes;
 }
 
 Error impossibleAccess(const BankQuery& query, const std::string& why) {

@@ -10,34 +10,44 @@ namespace layoutcheck::hardware {
 
 /// A point names one held element: its slot in the low bits, its thread above, and above that the
 /// repeat of the layout over the tile. Slots that only hold copies are left out, since nothing
-/// loads or stores them.
+/// loads or stores them. A table's slots and threads are filled up to powers of two with masked
+/// ones.
 ///
 /// Each point has a place: an offset in elements from an address that is aligned to all banks,
 /// with the number of its buffer in the bits from kOffsetBits up.
 class AccessedOffsets {
  public:
   static constexpr int kOffsetBits = 48;
-  /// The place of a point that falls outside the tile.
+  /// The place of a point that is masked, or falls outside the tile.
   static constexpr Word kOutside = ~Word{0};
 
-  AccessedOffsets(const Layout& layout, const MemoryMap& memory, int elementBits);
+  AccessedOffsets(const Layout& layout, const MemoryMap& memory, const BankQuery& query);
+  AccessedOffsets(const FragmentTable& table, const MemoryMap& memory, const BankQuery& query);
 
   bool isLinear() const { return linear_; }
   int elementBits() const { return elementBits_; }
   /// In bytes: no access may be wider.
   std::int64_t alignment() const { return memory_.alignment; }
 
-  int slotBits() const { return int(slotNumbers_.size()); }
-  int laneBits() const { return layout_.inBits(kLane); }
-  std::int64_t threads() const { return layout_.threads(); }
+  int slotBits() const { return slotBits_; }
+  int laneBits() const { return laneBits_; }
+  std::int64_t threads() const { return std::int64_t{1} << threadBits_; }
+  std::int64_t warps() const { return threads() >> laneBits_; }
   std::int64_t repeats() const { return repeats_; }
-  Word ofThread(Word thread) const { return thread << slotBits(); }
+  Word ofThread(Word thread) const { return thread << slotBits_; }
   Word ofRepeat(Word repeat) const { return repeat << heldBits(); }
-  Word slotPart(Word point) const { return point & lowMask(slotBits()); }
+  Word ofWarp(Word repeat, Word warp) const {
+    return ofRepeat(repeat) | ofThread(warp << laneBits_);
+  }
+  Word slotPart(Word point) const { return point & lowMask(slotBits_); }
   Word threadPart(Word point) const { return point & ofThread(threads() - 1); }
-  Word slotNumber(Word point) const { return combine(slotNumbers_, slotPart(point)); }
+  /// Slot 0 of the first thread with the fewest masked slots, which stands for all in a pattern.
+  Word leader() const { return leader_; }
+  Word slotNumber(Word point) const;
   /// The coordinates at which the point's repeat starts.
   Coordinates origin(Word point) const;
+  bool isMasked(Word point) const { return fragment_ && heldIndex(point) < 0; }
+  /// Of a point that is not masked.
   Coordinates element(Word point) const;
 
   Word at(Word point) const { return linear_ ? combine(table_, point) : table_[point]; }
@@ -62,19 +72,29 @@ class AccessedOffsets {
   void requireDistinctPlaces() const;
 
  private:
-  int heldBits() const { return int(elements_.size()); }
-  void countRepeats();
+  AccessedOffsets(const Shape& block, const MemoryMap& memory, const BankQuery& query);
+  int heldBits() const { return slotBits_ + threadBits_; }
+  void chooseSlots(bool byAddress);
+  void tabulate();
+  /// Tells the elements of one repeat apart. It is -1 for a masked slot.
+  std::int64_t heldIndex(Word point) const;
+  Coordinates withStages(Coordinates held, std::int64_t filler) const;
   Word placeOf(const Coordinates& element) const;
 
-  const Layout& layout_;
+  const Layout* layout_ = nullptr;
+  const FragmentTable* fragment_ = nullptr;
   const MemoryMap& memory_;
   int elementBits_;
-  Shape blockShape_;  ///< The layout's.
+  int slotBits_ = 0;
+  int laneBits_ = 0;
+  int threadBits_ = 0;
+  Word leader_ = 0;
+  Shape blockShape_;  ///< The layout's, with a 1 for each dimension of stages.
   Shape repeatsPerDim_;
   std::int64_t repeats_ = 1;
   std::int64_t baseElements_ = 0;
   bool linear_ = false;
-  Words slotNumbers_;
+  std::vector<Word> slotNumbers_;  ///< Of each bit of a layout's slots, or of each slot of a table.
   Words elements_;
   std::vector<Word> table_;
 };

@@ -23,8 +23,9 @@ class ConflictCounter {
       : offsets_(offsets),
         query_(query),
         geometry_(accessGeometry(offsets, query)),
-        bytes_(std::max(1, (query.bits << geometry_.vectorBits()) / 8)) {
-    if (pairingChangesBanks(query, bytes_)) loads_ = pairLoads(offsets, geometry_);
+        bytes_(geometry_.bytesOfPiece(query.bits)) {
+    if (piecesOf(query.bits) == 1 && pairingChangesBanks(query, bytes_))
+      loads_ = pairLoads(offsets, geometry_);
     if (isDirect() && directLoadPitch(query.target, bytes_) != bytes_) {
       throw impossibleAccess(
           query, fmt::format("it moves {} bytes a lane, and a lane has {} side by side",
@@ -34,12 +35,10 @@ class ConflictCounter {
 
   BankReport run() {
     report_.vector = 1 << geometry_.vectorBits();
-    report_.instructions = geometry_.instructions();
     report_.repeats = offsets_.repeats();
     report_.origin = offsets_.origin(0);
     report_.phases = bankPhases(query_.target, query_.access, bytes_);
-    const std::int64_t warps =
-        offsets_.isLinear() && !isDirect() ? 1 : offsets_.threads() >> offsets_.laneBits();
+    const std::int64_t warps = offsets_.isLinear() && !isDirect() ? 1 : offsets_.warps();
     for (std::int64_t repeat = 0; repeat < (allAlike() ? 1 : report_.repeats); ++repeat)
       for (std::int64_t warp = 0; warp < warps; ++warp) countWarp(repeat, warp);
     return std::move(report_);
@@ -66,38 +65,25 @@ class ConflictCounter {
     }
   }
 
-  std::vector<std::int64_t> addresses(Word first) const {
-    std::vector<std::int64_t> bytes(std::size_t{1} << geometry_.addressed.size(), -1);
-    std::optional<Word> buffer;
-    for (std::size_t lane = 0; lane < bytes.size(); ++lane) {
-      const Word place =
-          startOfRun(offsets_, geometry_, first ^ combine(geometry_.addressed, lane));
-      if (place == AccessedOffsets::kOutside) continue;
-      if (!buffer) buffer = place >> AccessedOffsets::kOffsetBits;
-      if (*buffer != place >> AccessedOffsets::kOffsetBits) {
-        throw Error(fmt::format(
-            "one {} would span the buffers of several CTAs or partitions, which share no banks",
-            toString(query_.access)));
-      }
-      bytes[lane] = (place & lowMask(AccessedOffsets::kOffsetBits)) * query_.bits / 8;
-    }
-    if (isDirect()) requireLaneOrder(first, bytes);
-    return bytes;
-  }
-
   void countWarp(std::int64_t repeat, std::int64_t warp) {
-    const std::int64_t counted = allAlike() ? 1 : report_.instructions;
-    std::int64_t wavefronts = 0, least = 0, paired = 0;
-    for (std::int64_t instruction = 0; instruction < counted; ++instruction) {
-      const Word first = offsets_.ofRepeat(repeat) |
-                         offsets_.ofThread(warp << offsets_.laneBits()) |
-                         combine(geometry_.repeated, instruction);
-      const SharedAccess access =
-          loads_.empty() ? query_.access : loads_[repeat * counted + instruction];
+    const std::int64_t counted = allAlike() ? 1 : geometry_.instructions();
+    const std::int64_t weight = geometry_.instructions() / counted, pieces = piecesOf(query_.bits);
+    std::int64_t wavefronts = 0, least = 0, paired = 0, instructions = 0;
+    for (std::int64_t index = 0; index < counted * pieces; ++index) {
+      const Word first =
+          offsets_.ofWarp(repeat, warp) | combine(geometry_.repeated, index / pieces);
+      std::vector<std::int64_t> bytes =
+          laneAddresses(offsets_, geometry_, query_, first, index % pieces);
+      if (std::ranges::max(bytes) < 0) continue;
+      // A matrix that nothing holds is left out of the instruction.
+      while (isMatrix(query_.access) && bytes.back() < 0) bytes.pop_back();
+      if (isDirect()) requireLaneOrder(first, bytes);
+      const SharedAccess access = loads_.empty() ? query_.access : loads_[repeat * counted + index];
       paired += !loads_.empty() && access != SharedAccess::LoadSingle;
-      BankCount count = countBanks(query_.target, access, bytes_, addresses(first));
-      wavefronts += count.wavefronts * (report_.instructions / counted);
-      least += count.leastWavefronts * (report_.instructions / counted);
+      BankCount count = countBanks(query_.target, access, bytes_, bytes);
+      instructions += weight;
+      wavefronts += count.wavefronts * weight;
+      least += count.leastWavefronts * weight;
       if (count.ways <= report_.ways) continue;
       report_.ways = count.ways;
       report_.bank = count.bank;
@@ -110,6 +96,7 @@ class ConflictCounter {
     if (wavefronts <= report_.wavefronts) return;
     report_.wavefronts = wavefronts;
     report_.leastWavefronts = least;
+    report_.instructions = instructions;
     report_.paired = paired;
   }
 
@@ -120,6 +107,35 @@ class ConflictCounter {
   std::vector<SharedAccess> loads_;  // Empty unless pairing matters.
   BankReport report_;
 };
+
+/// NVIDIA's matrix loads take 6-bit elements padded, sixteen to 16 bytes.
+BankQuery asStored(BankQuery query) {
+  if (query.bits == 6 && isMatrix(query.access)) query.bits = 8;
+  return query;
+}
+
+void checkQuery(std::int64_t lanes, const BankQuery& query) {
+  if (!runsLanes(query.target, lanes))
+    throw Error(fmt::format("the layout has {} lanes, but a warp of {} has {}", lanes,
+                            query.target.name, query.target.lanes));
+  if (!supports(query.target, query.access))
+    throw Error(fmt::format("{} has no {}", query.target.name, toString(query.access)));
+  checkVector(asStored(query));
+}
+
+template <class Held>
+BankReport conflictsOf(const Held& held, const MemoryMap& memory, const BankQuery& given) {
+  checkBankQuery(held, given);
+  const BankQuery query = asStored(given);
+  // With less than a word, it would be open which elements share a bank.
+  if (const int needed = std::max(4, query.bits / 8); memory.alignment < needed) {
+    throw Error(fmt::format("memory is only aligned to {} bytes, and counting banks takes {}",
+                            memory.alignment, needed));
+  }
+  const AccessedOffsets offsets(held, memory, query);
+  if (isStore(query.access)) offsets.requireDistinctPlaces();
+  return ConflictCounter(offsets, query).run();
+}
 
 // The lowest offset of an element, with the number of its buffer in the bits above.
 OffsetFunction placesInBuffers(const Layout& memory) {
@@ -139,25 +155,13 @@ OffsetFunction placesInBuffers(const Layout& memory) {
 }  // namespace hardware
 
 void checkBankQuery(const Layout& layout, const BankQuery& query) {
-  using hardware::impossibleAccess;
   if (!layout.isDistributed())
     throw Error("the bank model needs a layout of registers and lanes, then one of memory");
-  if (!isPowerOfTwo(query.bits) || query.bits > 128)
-    throw Error(fmt::format("an element has 1, 2, 4, ... or 128 bits, not {}", query.bits));
-  if (!runsLanes(query.target, layout.inSize(kLane)))
-    throw Error(fmt::format("the layout has {} lanes, but a warp of {} has {}",
-                            layout.inSize(kLane), query.target.name, query.target.lanes));
-  if (!supports(query.target, query.access))
-    throw Error(fmt::format("{} has no {}", query.target.name, toString(query.access)));
-  const int widest = 8 * mostBytes(query.access) / query.bits;
-  const int matrixUnitBits = isByteMatrix(query.access) ? 8 : isTransposed(query.access) ? 16 : 32;
-  if (widest == 0 || (isMatrix(query.access) && query.bits > matrixUnitBits))
-    throw impossibleAccess(query, fmt::format("it would split an element of {} bits", query.bits));
-  if (query.vector && (!isPowerOfTwo(*query.vector) || *query.vector > widest))
-    throw Error(fmt::format("a vector of {}-bit elements holds a power of two up to {}, not {}",
-                            query.bits, widest, *query.vector));
-  if (isMatrix(query.access) && query.vector.value_or(widest) != widest)
-    throw impossibleAccess(query, fmt::format("its rows have {} elements", widest));
+  hardware::checkQuery(layout.inSize(kLane), query);
+}
+
+void checkBankQuery(const FragmentTable& table, const BankQuery& query) {
+  hardware::checkQuery(table.lanes(), query);
 }
 
 OffsetFunction offsetsOf(const Layout& memory) {
@@ -175,19 +179,17 @@ MemoryMap memoryMapOf(const Layout& memory) {
 }
 
 BankReport bankConflicts(const Layout& layout, const MemoryMap& memory, const BankQuery& query) {
-  checkBankQuery(layout, query);
-  if (!query.shape.empty() && query.shape != memory.shape) {
-    throw Error(fmt::format("the tile has shape {}, but memory holds {}", toString(query.shape),
-                            toString(memory.shape)));
-  }
-  const hardware::AccessedOffsets offsets(layout, memory, query.bits);
-  if (isStore(query.access)) offsets.requireDistinctPlaces();
-  return hardware::ConflictCounter(offsets, query).run();
+  return hardware::conflictsOf(layout, memory, query);
+}
+
+BankReport bankConflicts(const FragmentTable& table, const MemoryMap& memory,
+                         const BankQuery& query) {
+  return hardware::conflictsOf(table, memory, query);
 }
 
 BankReport bankConflicts(const Layout& layout, const Layout& memory, const BankQuery& query) {
   checkBankQuery(layout, query);
-  requireSameAxes(layout, memory);
+  if (layout.outs().size() >= memory.outs().size()) requireSameAxes(layout, memory);
   return bankConflicts(layout, memoryMapOf(memory), query);
 }
 

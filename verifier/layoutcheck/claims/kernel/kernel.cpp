@@ -94,6 +94,7 @@ class Decision {
     options.countAccesses = options_.countAccesses;
     machine::Run run = machine::execute(launch_, options);
     verdict_.accesses = std::move(run.accesses);
+    verdict_.sharedBuffers = std::move(run.sharedBuffers);
     Finding finding = comparison.finding();
     const bool safe = take(run, "");
     if (run.fault) {

@@ -184,6 +184,7 @@ class Preservation {
     SourceVerdict& verdict = attempt.verdict;
     verdict.remarks = std::move(run.remarks);
     verdict.accesses = std::move(run.accesses);
+    verdict.sharedBuffers = std::move(run.sharedBuffers);
     verdict.blocks = run.blocks;
     verdict.threadInstructions = run.threadInstructions;
     Finding finding = equivalence.finding();

@@ -104,6 +104,9 @@ void loadIntoShared(const Step& step, int lane, const BulkCopy& copy, std::optio
 void performBulkCopy(const Step& step, int lane, const BulkCopy& copy) {
   Step issuer = step;
   issuer.lanes = laneBit(lane);
+  for (const Chunk& chunk : copy.chunks)
+    for (const std::uint64_t address : {chunk.from, chunk.to})
+      step.cluster.costs.pin(step.pc, address, kChunkBytes);
   if (step.instruction.space == Space::Global) return storeToGlobal(issuer, lane, copy);
   if (!step.instruction.multicast) return loadIntoShared(issuer, lane, copy, {});
   for (const int rank : ranksIn(step, copy.blocks)) loadIntoShared(issuer, lane, copy, rank);
@@ -172,6 +175,7 @@ void storeAsync(const Step& step) {
     Transaction transaction(issuer, lane, mbarriers[lane], to[lane]);
     Access(issuer, Space::Cluster, transaction.event(Touch::Write, false))
         .write(lane, to[lane], step.instruction.bytes, words.data());
+    step.cluster.costs.pin(step.pc, to[lane], static_cast<int>(step.instruction.bytes));
     transaction.complete(step.instruction.bytes);
   }
 }

@@ -1,5 +1,7 @@
 #include <layoutcheck/machine/cluster/costs.h>
 
+#include <layoutcheck/hardware/sectors.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -9,10 +11,9 @@ namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 namespace {
 
-constexpr int kSectorBytes = 32;
-constexpr int kWavefrontBytes = 128;
-
 constexpr int kHalfSectorBytes = 16;
+constexpr std::size_t kMostKeptRequests = 1 << 15;
+constexpr std::int64_t kOwnAddressMask = (std::int64_t{1} << program::kRankShift) - 1;
 
 /// How many values `keyOf(lane)` takes.
 template <class KeyOf>
@@ -28,11 +29,10 @@ std::int64_t packedUnits(LaneMask lanes, int bytes, int unitBytes) {
   return (std::popcount(lanes) * bytes + unitBytes - 1) / unitBytes;
 }
 
-/// The most lanes that ask for one bank. A copy does not share a word among lanes.
-int waysOfCopy(const Row<std::uint64_t>& addresses, LaneMask lanes) {
-  std::array<int, kWavefrontBytes / 4> asking = {};
-  for (const int lane : LanesOf{lanes}) ++asking[addresses[lane] % kWavefrontBytes / 4];
-  return std::ranges::max(asking);
+std::vector<std::int64_t> sharedAddresses(const Row<std::uint64_t>& addresses, LaneMask lanes) {
+  std::vector<std::int64_t> own(kLanes, -1);
+  for (const int lane : LanesOf{lanes}) own[lane] = static_cast<std::uint32_t>(addresses[lane]);
+  return own;
 }
 
 }  // namespace
@@ -44,30 +44,61 @@ void Costs::add(std::uint32_t pc, Space space, const Total& more) {
   total.least += more.least;
 }
 
-void Costs::add(const Costs& other) {
+void Costs::take(Costs& other) {
   for (const auto& [key, total] : other.totals_) add(key.first, key.second, total);
+  for (const auto& [request, repeated] : other.requests_) {
+    if (repeated.times == 0) continue;
+    if (requests_.size() == kMostKeptRequests && !requests_.contains(request)) {
+      hasAllRequests_ = false;
+    } else {
+      requests_.try_emplace(request, Repeated{repeated.cost}).first->second.times += repeated.times;
+    }
+  }
+  hasAllRequests_ &= other.hasAllRequests_;
+  for (const auto& [key, range] : other.pinned_)
+    pinShared(key.first, windowOf(Space::Shared) + range.start, int(range.end - range.start));
+  other.clear();
+}
+
+void Costs::clear() {
+  totals_.clear();
+  pinned_.clear();
+  for (auto& [request, repeated] : requests_) repeated.times = 0;
+  if (!std::exchange(hasAllRequests_, true)) requests_.clear();
+}
+
+void Costs::countShared(SharedRequest request) {
+  const std::uint32_t pc = request.pc;
+  const auto known = requests_.find(request);
+  const RequestCost cost = known != requests_.end()
+                               ? known->second.cost
+                               : costOf(setting_.launch.kernel.target, request);
+  add(pc, Space::Shared, {1, cost.wavefronts, cost.least});
+  if (known != requests_.end()) {
+    ++known->second.times;
+  } else if (requests_.size() < kMostKeptRequests) {
+    requests_.emplace(std::move(request), Repeated{cost, 1});
+  } else {
+    hasAllRequests_ = false;
+  }
+}
+
+void Costs::pinShared(std::uint32_t pc, std::uint64_t address, int bytes) {
+  if (!isIn(Space::Shared, address)) return;
+  const auto start = static_cast<std::int64_t>(address & kOwnAddressMask);
+  SharedUse::Range& range =
+      pinned_.try_emplace({pc, start >> 10}, SharedUse::Range{start, start}).first->second;
+  range = {std::min(range.start, start), std::max(range.end, start + bytes)};
 }
 
 void Costs::countLanes(std::uint32_t pc, SharedAccess access, int bytes,
                        const Row<std::uint64_t>& addresses, LaneMask lanes) {
-  Row<std::int64_t> shared;
-  shared.fill(-1);
   const auto lanesIn = [&](Space space) {
-    return lanes &
-           lanesWhere([&](int lane) { return addresses[lane] >> 60 << 60 == windowOf(space); });
+    return lanes & lanesWhere([&](int lane) { return isIn(space, addresses[lane]); });
   };
   if (const LaneMask inShared = lanesIn(Space::Shared);
-      inShared != 0 && bytes <= mostBytes(access)) {
-    for (const int lane : LanesOf{inShared})
-      shared[lane] = static_cast<std::uint32_t>(addresses[lane]);
-    const BankCount banks = countBanks(setting_.launch.kernel.target, access, bytes, shared);
-    // A phase with no lane takes a cycle, but is no wavefront.
-    const std::int64_t busyPhases =
-        countDistinct(inShared, [&](int lane) { return lane >> banks.phases.lanes.size(); });
-    const std::int64_t wavefronts = banks.wavefronts - (banks.leastWavefronts - busyPhases);
-    add(pc, Space::Shared,
-        {1, wavefronts, std::min(wavefronts, packedUnits(inShared, bytes, kWavefrontBytes))});
-  }
+      inShared != 0 && (setting_.body.lockstep || bytes <= mostBytes(access)))
+    countShared({pc, access, bytes, sharedAddresses(addresses, inShared)});
   if (const LaneMask inGlobal = lanesIn(Space::Global)) {
     const std::int64_t sectors =
         countDistinct(inGlobal, [&](int lane) { return addresses[lane] / kSectorBytes; });
@@ -76,34 +107,7 @@ void Costs::countLanes(std::uint32_t pc, SharedAccess access, int bytes,
   }
 }
 
-/// An access that is not aligned to its size counts as several that are.
-void Costs::countForWave(std::uint32_t pc, SharedAccess access, int bytes,
-                         const Row<std::uint64_t>& addresses, LaneMask lanes) {
-  const LaneMask inLds = lanes & lanesWhere([&](int lane) {
-                           return addresses[lane] >> 60 << 60 == windowOf(Space::Shared);
-                         });
-  countLanes(pc, access, bytes, addresses, lanes & ~inLds);
-  if (inLds == 0) return;
-  std::uint64_t bounds = std::bit_ceil<unsigned>(bytes);
-  for (const int lane : LanesOf{inLds}) bounds |= addresses[lane];
-  const auto piece = static_cast<int>(bounds & -bounds);
-  if (access == SharedAccess::LoadTransposed && bytes != piece) access = SharedAccess::Load;
-  Total total{.requests = 1};
-  for (int at = 0; at < bytes; at += piece) {
-    Row<std::int64_t> offsets;
-    offsets.fill(-1);
-    for (const int lane : LanesOf{inLds})
-      offsets[lane] = static_cast<std::uint32_t>(addresses[lane]) + at;
-    const BankCount banks = countBanks(setting_.launch.kernel.target, access, piece, offsets);
-    total.cost += banks.wavefronts;
-    total.least += banks.leastWavefronts;
-  }
-  add(pc, Space::Shared, total);
-}
-
-// A copy meets the banks on both sides, in phases of 128 bytes. One that bypasses L1 moves a line
-// to a line in each wavefront, and a sector to a sector, as long as their parts keep their places.
-// It writes its zeros in a pass of their own. Those wavefronts are only an estimate.
+// One that bypasses L1 asks for a sector again wherever its halves do not keep their places.
 void Costs::countCopy(std::uint32_t pc, const Row<std::uint64_t>& from,
                       const Row<std::uint64_t>& to, const Row<std::uint32_t>& sizes,
                       LaneMask lanes) {
@@ -112,38 +116,28 @@ void Costs::countCopy(std::uint32_t pc, const Row<std::uint64_t>& from,
   const auto bytes = static_cast<int>(copy.bytes);
   const LaneMask reading = lanes & lanesWhere([&](int lane) { return sizes[lane] != 0; });
   const LaneMask filling = lanes & lanesWhere([&](int lane) { return sizes[lane] < copy.bytes; });
-  const LaneMask moving = copy.bypassesL1 ? reading : lanes;
-  const auto transfers = [&](LaneMask among, int unit, std::uint64_t placeBits) {
-    return countDistinct(among, [&](int lane) {
-      return std::array{from[lane] / unit, to[lane] / unit, (from[lane] ^ to[lane]) & placeBits};
-    });
-  };
-
-  Total shared{1, 0, packedUnits(moving, bytes, kWavefrontBytes)};
-  const int phaseLanes = kWavefrontBytes / bytes;
-  for (int first = 0; first < kLanes; first += phaseLanes) {
-    const LaneMask phase = lanes & kAllLanes >> (kLanes - phaseLanes) << first;
-    if (copy.bypassesL1 && filling != 0 && phase != 0) {
-      ++shared.cost;
-      ++shared.least;
-    }
-    if ((phase & moving) == 0) continue;
-    shared.cost +=
-        waysOfCopy(to, phase & moving) + std::max(waysOfCopy(from, phase & reading), 1) - 1;
-    if (copy.bypassesL1)
-      shared.cost +=
-          transfers(phase & reading, kWavefrontBytes, kSectorBytes | kHalfSectorBytes) - 1;
+  // Lines are numbered in the order in which lanes come to them, so that all blocks ask alike.
+  std::vector<std::int64_t> sources(kLanes, -1);
+  std::vector<std::uint64_t> lines;
+  for (const int lane : LanesOf{reading}) {
+    const auto line = std::ranges::find(lines, from[lane] / kCacheLineBytes) - lines.begin();
+    if (line == std::ssize(lines)) lines.push_back(from[lane] / kCacheLineBytes);
+    sources[lane] =
+        line * kCacheLineBytes + static_cast<std::int64_t>(from[lane] % kCacheLineBytes);
   }
-  add(pc, Space::Shared, shared);
+  countShared({pc, SharedAccess::Store, bytes, sharedAddresses(to, lanes), std::move(sources),
+               copy.bypassesL1, filling != 0});
 
   if (!copy.bypassesL1) return countLanes(pc, SharedAccess::Load, bytes, from, reading);
-  if (reading != 0)
-    add(pc, Space::Global,
-        {1, transfers(reading, kSectorBytes, kHalfSectorBytes),
-         packedUnits(reading, bytes, kSectorBytes)});
+  const std::int64_t sectors = countDistinct(reading, [&](int lane) {
+    return std::array{from[lane] / kSectorBytes, to[lane] / kSectorBytes,
+                      (from[lane] ^ to[lane]) & kHalfSectorBytes};
+  });
+  if (reading != 0) add(pc, Space::Global, {1, sectors, packedUnits(reading, bytes, kSectorBytes)});
 }
 
 void Costs::countWhole(std::uint32_t pc, int bytes) {
+  constexpr int kWavefrontBytes = 128;
   if (setting_.options.countAccesses)
     add(pc, Space::Shared, {1, bytes / kWavefrontBytes, bytes / kWavefrontBytes});
 }
@@ -164,6 +158,29 @@ std::vector<AccessCost> Costs::report() const {
   std::vector<AccessCost> costs;
   for (auto& [key, row] : rows) costs.push_back(std::move(row));
   return costs;
+}
+
+std::vector<SharedBuffer> Costs::buffers() const {
+  SharedUse use{.target = setting_.launch.kernel.target,
+                .addressMask = kOwnAddressMask,
+                .isComplete = hasAllRequests_};
+  for (const Area& area : setting_.areas) {
+    const auto start = static_cast<std::int64_t>(area.start & kOwnAddressMask);
+    if (area.space == Space::Shared && area.block == 0)
+      use.variables.push_back({area.name,
+                               {start, start + static_cast<std::int64_t>(area.bytes)},
+                               area.name == Setting::kDynamicShared});
+  }
+  std::map<std::tuple<std::string, int, std::string>, int> sites;
+  for (const auto& [request, repeated] : requests_) {
+    const Site site = setting_.body.siteOf(setting_.body.instructions[request.pc]);
+    const int number =
+        sites.try_emplace({site.best().file, site.best().line, site.instruction}, int(sites.size()))
+            .first->second;
+    use.requests.push_back({&request, repeated.times, number});
+  }
+  for (const auto& [key, range] : pinned_) use.pinned.push_back(range);
+  return adviseOnBuffers(use);
 }
 
 }  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -1,11 +1,9 @@
 // What memory instructions cost: wavefronts in shared memory, and sectors in global memory.
-//
-// The rules are those by which Nsight Compute counts on Hopper, found by trying address patterns.
 #pragma once
 
-#include <layoutcheck/hardware/banks.h>
 #include <layoutcheck/machine/cluster/lanes.h>
 #include <layoutcheck/machine/cluster/setting.h>
+#include <layoutcheck/machine/requests.h>
 
 #include <cstdint>
 #include <map>
@@ -20,20 +18,24 @@ class Costs {
   /// One request of a warp, at generic addresses.
   void count(std::uint32_t pc, SharedAccess access, int bytes, const Row<std::uint64_t>& addresses,
              LaneMask lanes) {
-    if (!setting_.options.countAccesses) return;
-    if (setting_.body.lockstep) return countForWave(pc, access, bytes, addresses, lanes);
-    countLanes(pc, access, bytes, addresses, lanes);
+    if (setting_.options.countAccesses) countLanes(pc, access, bytes, addresses, lanes);
   }
   /// One cp.async of a warp, of which each lane reads `sizes` bytes.
   void countCopy(std::uint32_t pc, const Row<std::uint64_t>& from, const Row<std::uint64_t>& to,
                  const Row<std::uint32_t>& sizes, LaneMask lanes);
   /// Shared memory that is read with no conflict.
   void countWhole(std::uint32_t pc, int bytes);
+  /// Notes shared memory that the instruction finds by rules of its own, and not lane by lane.
+  void pin(std::uint32_t pc, std::uint64_t address, int bytes) {
+    if (setting_.options.countAccesses) pinShared(pc, address, bytes);
+  }
 
-  void add(const Costs& other);
-  void clear() { totals_.clear(); }
+  /// Takes the other's counts, and leaves it with none.
+  void take(Costs& other);
+  void clear();
   /// By source line, instruction and space.
   std::vector<AccessCost> report() const;
+  std::vector<SharedBuffer> buffers() const;
 
  private:
   struct Total {
@@ -41,15 +43,24 @@ class Costs {
     std::int64_t cost = 0;
     std::int64_t least = 0;
   };
+  struct Repeated {
+    RequestCost cost;
+    std::int64_t times = 0;
+  };
 
   void countLanes(std::uint32_t pc, SharedAccess access, int bytes,
                   const Row<std::uint64_t>& addresses, LaneMask lanes);
-  void countForWave(std::uint32_t pc, SharedAccess access, int bytes,
-                    const Row<std::uint64_t>& addresses, LaneMask lanes);
+  void countShared(SharedRequest request);
+  void pinShared(std::uint32_t pc, std::uint64_t address, int bytes);
   void add(std::uint32_t pc, Space space, const Total& more);
 
   const Setting& setting_;
   std::map<std::pair<std::uint32_t, Space>, Total> totals_;
+  /// Blocks mostly repeat each other's requests, so those stay here with their costs.
+  std::map<SharedRequest, Repeated> requests_;
+  bool hasAllRequests_ = true;
+  /// By instruction and by the KiB in which each starts.
+  std::map<std::pair<std::uint32_t, std::int64_t>, SharedUse::Range> pinned_;
 };
 
 }  // namespace layoutcheck::machine::LAYOUTCHECK_WIDTH

@@ -42,6 +42,7 @@ Lines readChunks(const Step& step, const SharedMatrix& matrix, Access& access, i
   Value* words = lines.words.data();
   for (const std::uint32_t offset : chunks) {
     access.read(firstLane(step.lanes), base + offset, kChunkBytes, words);
+    step.cluster.costs.pin(step.pc, base + offset, kChunkBytes);
     words += kept;
   }
   lines.words.resize(chunks.size() * kept);

@@ -18,6 +18,10 @@ namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
 using program::Space;
 
+inline bool isIn(Space space, std::uint64_t address) {
+  return address >> 60 == windowOf(space) >> 60;
+}
+
 /// A range of generic addresses that an access may lie in.
 struct Area {
   enum class Kind : std::uint8_t {

@@ -9,8 +9,6 @@ namespace {
 
 using LaneBytes = std::array<Value, 4>;
 
-bool isIn(Space space, std::uint64_t address) { return address >> 60 == windowOf(space) >> 60; }
-
 /// The most bytes, from byte `at` of a lane's words on, that are aligned on both sides.
 int pieceAt(std::uint64_t address, int at, int bytes) {
   const std::uint64_t bounds = (address + at) | (at % 4 != 0 ? at : 0) | 16;

@@ -124,6 +124,7 @@ void copyForWave(const Step& step) {
     }
   }
   Costs& costs = step.cluster.costs;
+  for (const int lane : LanesOf{step.lanes}) costs.pin(step.pc, lds[lane], ldsBytes);
   costs.count(step.pc, SharedAccess::Load, bytes, global, reaching.lanes);
   costs.count(step.pc, stores ? SharedAccess::Load : SharedAccess::Store, ldsBytes, lds,
               moving.lanes);
@@ -163,6 +164,7 @@ void copyTile(const Step& step) {
           (tile.padInterval == 0 ? 0 : offset / tile.padInterval * tile.padding);
       const auto present = static_cast<int>(std::min(piece, inside - std::min(at, inside)));
       std::array<Value, 4> words;
+      step.cluster.costs.pin(step.pc, lds, static_cast<int>(piece));
       if (stores) {
         readBytes(step, inLds, lane, lds, present, words);
         writeBytes(step, inGlobal, lane, *start + at, present, words);

@@ -44,6 +44,7 @@ class GridRun {
     for (auto& [pc, note] : remarks_) run_.remarks.push_back(std::move(note));
     run_.accesses = costs_.report();
     if (run_.fault || run_.unknown) return std::move(run_);
+    run_.sharedBuffers = costs_.buffers();
     run_.stopped = interrupted_ || sinkHasStopped_;
     if (interrupted_ || (!sinkHasStopped_ && entered_ < setting_.clusters))
       run_.unknown = {fmt::format("Stopped after {} of {} blocks.", run_.blocks,
@@ -71,8 +72,7 @@ class GridRun {
       try {
         Outcome outcome = runCluster(cluster, number, sink.get(), elements);
         const std::scoped_lock lock(mutex_);
-        costs_.add(cluster.costs);
-        cluster.costs.clear();
+        costs_.take(cluster.costs);
         if (auto* footprint = std::get_if<Footprint>(&outcome))
           store_->import(store, footprint->values);
         else

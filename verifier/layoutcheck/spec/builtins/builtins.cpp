@@ -24,9 +24,9 @@ BuiltinTable tableOf(std::initializer_list<Builtins> groups) {
 
 const BuiltinTable& vocabulary() {
   static const BuiltinTable table =
-      tableOf({indexClaimBuiltins(), matmulBuiltins(), layoutBuiltins(), catalogBuiltins(),
-               encodingBuiltins(), transformBuiltins(), hostBuiltins(), formulaBuiltins(),
-               launchBuiltins(), kernelClaimBuiltins()});
+      tableOf({indexClaimBuiltins(), matmulBuiltins(), layoutBuiltins(), cuteBuiltins(),
+               memoryBuiltins(), catalogBuiltins(), encodingBuiltins(), transformBuiltins(),
+               hostBuiltins(), formulaBuiltins(), launchBuiltins(), kernelClaimBuiltins()});
   return table;
 }
 

@@ -53,6 +53,8 @@ Builtins pythonBuiltins();
 Builtins indexClaimBuiltins();
 Builtins matmulBuiltins();
 Builtins layoutBuiltins();
+Builtins cuteBuiltins();
+Builtins memoryBuiltins();
 Builtins catalogBuiltins();
 Builtins encodingBuiltins();
 Builtins transformBuiltins();
@@ -90,6 +92,15 @@ auto readText(const Call& call, const Value& text, Parse parse) {
   }
 }
 
+// catalog_builtins.cpp
+
+std::uint64_t descriptorOf(const Call& call, const Value& value, int bits);
+
+// cute_builtins.cpp
+
+/// At an index or a nested coordinate. One that has a None gives a slice.
+Value applyCute(Interpreter& in, const CuteLayout& layout, const Value& coordinate);
+
 // encoding_builtins.cpp
 
 /// With no shape, the encoding's own, if it has one.
@@ -116,7 +127,10 @@ const Layout& basesOf(const Value& value);
 Value applyLayout(Interpreter& in, const Value& layout, const Arguments& arguments);
 Value layoutAttribute(const Value& layout, std::string_view name);
 Value multiplyLayouts(const Value& low, const Value& high);
-bool layoutsEqual(const Value& a, const Value& b);
+/// Where they differ, it remarks on a point at which they do.
+bool layoutsEqual(Interpreter& in, const Value& a, const Value& b);
+/// Raises IndexError unless 0 <= value < count.
+void requireBelow(Interpreter& in, std::string_view what, const Term& value, std::int64_t count);
 /// The XOR of bases[i] over the set bits i of `index`, in `rank` coordinates.
 Terms combineBases(std::span<const Coordinates> bases, const Term& index, std::size_t rank);
 /// Without any check of the bounds.

@@ -27,15 +27,6 @@ Value instruction(Call& call) {
                                              scaleSelectorOf(call, ofB)));
 }
 
-std::uint64_t descriptorOf(const Call& call, const Value& value, int bits) {
-  const Integer number = call.in.explorer().concretize(call.term(value));
-  if (number < 0 || number >= (Integer(1) << bits))
-    throw Error(fmt::format("{}() takes a descriptor of {} bits, not {}", call.name, bits,
-                            number.toString()));
-  return static_cast<std::uint64_t>((number >> 32).toInt64()) << 32 |
-         static_cast<std::uint64_t>((number & 0xffff'ffff).toInt64());
-}
-
 Target blackwellOf(const Call& call, const Value& arch) {
   return findTarget(arch.given() ? call.text(arch) : "sm_100");
 }
@@ -70,6 +61,15 @@ constexpr Builtin kCatalog[] = {{"instruction", instruction},
                                 {"described_offset", describedOffsetOf}};
 
 }  // namespace
+
+std::uint64_t descriptorOf(const Call& call, const Value& value, int bits) {
+  const Integer number = call.in.explorer().concretize(call.term(value));
+  if (number < 0 || number >= (Integer(1) << bits))
+    throw Error(fmt::format("{}() takes a descriptor of {} bits, not {}", call.name, bits,
+                            number.toString()));
+  return static_cast<std::uint64_t>((number >> 32).toInt64()) << 32 |
+         static_cast<std::uint64_t>((number & 0xffff'ffff).toInt64());
+}
 
 Builtins catalogBuiltins() { return kCatalog; }
 

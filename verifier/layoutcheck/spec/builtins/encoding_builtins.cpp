@@ -1,5 +1,6 @@
 // Triton's encodings: `triton(text)`, and a constructor for each. All take an optional shape.
 #include <layoutcheck/encodings/attribute.h>
+#include <layoutcheck/encodings/pasted.h>
 #include <layoutcheck/spec/builtins/builtins.h>
 #include <layoutcheck/ttgir/dump.h>
 
@@ -42,16 +43,18 @@ Value derived(const Call& call, Parameters parameters, const Value& shape, const
 
 Value triton(Call& call) {
   const auto [text, shape, bits, release] = call.take({"text", "shape", "bits", "release"}, 1);
-  const auto parse = [](std::string_view attribute) { return parseEncoding(attribute); };
-  const Encoding encoding = readText(call, text, parse);
+  const GluonLayout given = isGluonLayout(call.text(text)) ? readText(call, text, parseGluon)
+                                                           : GluonLayout{call.text(text)};
+  const Encoding encoding =
+      readText(call, text, [&](std::string_view) { return parseEncoding(given.attribute); });
   const bool version1 = call.in.specState().readsStoredVersion1();
   const TritonReleases releases =
       release.given() ? TritonReleases::only(parseTritonRelease(call.text(release)).minor)
       : version1      ? TritonReleases::only(kVersion1Minor)
-                      : namedOr(call, releasesOfAttribute(call.text(text)));
+                      : namedOr(call, releasesOfAttribute(given.attribute));
   const std::optional<int> width =
       bits.given() ? std::optional(call.smallInteger(bits)) : std::nullopt;
-  AnyLayout layout = shapedEncoding(encoding, integersOr(call, shape), releases,
+  AnyLayout layout = shapedEncoding(encoding, integersOr(call, shape, given.shape), releases,
                                     version1 ? width.value_or(kVersion1Bits) : width);
   if (width) layout.setElementBits(*width);
   return layoutValue(std::move(layout));

@@ -1,9 +1,10 @@
-// Making layouts: from bases, from CuTe, from a function, and from the catalog.
+// Making layouts: from bases, and from a function.
 #include <layoutcheck/spec/builtins/builtins.h>
+#include <layoutcheck/spec/eval/operations.h>
 
 #include <fmt/format.h>
 
-#include <bit>
+#include <algorithm>
 
 namespace layoutcheck::spec {
 namespace {
@@ -42,56 +43,82 @@ Value linear(Call& call) {
   return layoutValue(Layout::fromNamedBases(bases, dims));
 }
 
-Value cute(Call& call) {
-  return layoutValue(AnyLayout(readText(call, call.take({"text"})[0], parseCute)));
-}
-
 // The only layout that f can be, if it is linear.
-Layout layoutThroughUnits(const symbolic::IndexMap& f, const Dims& inputs) {
-  const std::size_t rank = f.call({0, 0}).size();
+std::optional<Layout> layoutThroughUnits(const FragmentTable::Map& f, const Dims& inputs) {
+  const std::optional<Coordinates> first = f(0, 0);
   Bases bases;
   int threadBit = 0;
   for (const Dim& input : inputs) {
     auto& rows = bases.emplace_back(input.name.str(), std::vector<Coordinates>()).second;
     for (int bit = 0; bit < input.bits; ++bit) {
-      const Terms unit = input.name == kRegister ? Terms{0, Integer(1) << bit}
-                                                 : Terms{Integer(1) << threadBit++, 0};
-      const Terms value = f.call(unit);
-      rows.emplace_back();
-      for (const Term& coordinate : value) rows.back().push_back(coordinate.constant().toInt64());
-      if (value.size() == rank && std::ranges::all_of(rows.back(), [](auto c) { return c >= 0; }))
-        continue;
-      throw Error(fmt::format("{} is no layout: at {} it is {}", f.name, symbolic::pointText(unit),
-                              symbolic::pointText(value)));
+      const auto value = input.name == kRegister ? f(0, std::int64_t{1} << bit)
+                                                 : f(std::int64_t{1} << threadBit++, 0);
+      if (!first || !value || value->size() != first->size() ||
+          std::ranges::any_of(*value, [](auto c) { return c < 0; }))
+        return std::nullopt;
+      rows.push_back(*value);
     }
   }
-  return Layout::fromBases(bases, spanOf(bases, rank));
+  return first ? std::optional(Layout::fromBases(bases, spanOf(bases, first->size())))
+               : std::nullopt;
 }
 
-Value fragment(Call& call) {
-  const auto [function, threadsValue, slotsValue, lanesValue] =
-      call.take({"f", "threads", "slots", "lanes"});
-  symbolic::Explorer& explorer = call.in.explorer();
-  requirePlainRun(explorer, "fragment");
-  const std::int64_t threads = call.integer(threadsValue);
-  const std::int64_t slots = call.integer(slotsValue);
-  const std::int64_t lanes = call.integer(lanesValue);
+/// From a function, or from a list with a list for each thread. None masks a slot.
+FragmentTable::Map elementsOf(Call& call, const Value& function) {
+  if (!function.isSequence()) call.map(function, 0, "f");  // It refuses what is no function.
+  return [&call, function](std::int64_t thread, std::int64_t slot) {
+    std::optional<Coordinates> element;
+    call.in.explorer().withoutChanges([&] {
+      const Region region(call.in);
+      const Values point = Value::integers(Coordinates{thread, slot}, Origin::Point).items();
+      const Value value = function.isSequence()
+                              ? subscript(call.in, subscript(call.in, function, point[0]), point[1])
+                              : call.in.call(function, {point});
+      if (value.kind != Kind::None) element = call.integers(value);
+    });
+    return element;
+  };
+}
+
+// A fragment that is too large to tabulate may still be proved linear.
+Layout provedLinear(Call& call, const Value& function, std::int64_t threads, std::int64_t slots,
+                    std::int64_t lanes) {
   const int threadBits = Dim::ofSize(Name("threads"), threads).bits;
   const int laneBits = std::min(Dim::ofSize(Name("lanes"), lanes).bits, threadBits);
   const symbolic::IndexMap f = call.map(function, 0, "f");
-  const Layout layout = layoutThroughUnits(f, {Dim::ofSize(kRegister, slots),
-                                               {kLane, laneBits},
-                                               {kWarp, threadBits - laneBits},
-                                               {kBlock, 0}});
+  const std::optional<Layout> layout =
+      layoutThroughUnits(elementsOf(call, function), {Dim::ofSize(kRegister, slots),
+                                                      {kLane, laneBits},
+                                                      {kWarp, threadBits - laneBits},
+                                                      {kBlock, 0}});
+  if (!layout)
+    throw Error(fmt::format("{} is not linear, and has too many slots to tabulate", f.name));
   const symbolic::IndexMap sum{"the XOR of its bases", {}, [&](const Terms& point) {
-                                 return elementOf(layout, point[0], point[1]);
+                                 return elementOf(*layout, point[0], point[1]);
                                }};
-  if (!symbolic::mapsEqual(explorer, Demand::True, f, sum, {threads, slots}).is(1))
-    throw Error(fmt::format("{} is not linear: {}", f.name, explorer.explanation().text));
-  return layoutValue(layout);
+  if (!symbolic::mapsEqual(call.in.explorer(), Demand::True, f, sum, {threads, slots}).is(1))
+    throw Error(fmt::format("{} is not linear: {}", f.name, call.in.explorer().explanation().text));
+  return *layout;
 }
 
-constexpr Builtin kLayouts[] = {{"linear", linear}, {"cute", cute}, {"fragment", fragment}};
+Value fragment(Call& call) {
+  constexpr std::int64_t kMostTabulated = 1 << 17;
+  const auto [function, threadsValue, slotsValue, lanesValue, shapeValue] =
+      call.take({"f", "threads", "slots", "lanes", "shape"}, 4);
+  requirePlainRun(call.in.explorer(), "fragment");
+  const std::int64_t threads = call.integer(threadsValue), slots = call.integer(slotsValue),
+                     lanes = call.integer(lanesValue);
+  const Shape shape = shapeValue.given() ? call.integers(shapeValue) : Shape{};
+  if (isPowerOfTwo(threads) && isPowerOfTwo(slots) &&
+      (threads > kMostTabulated / slots || lanes > 64) && !function.isSequence()) {
+    const Layout layout = provedLinear(call, function, threads, slots, lanes);
+    return layoutValue(shape.empty() ? layout : Layout::fromBases(layout.bases(), shape));
+  }
+  return layoutValue(
+      AnyLayout(FragmentTable(threads, slots, lanes, elementsOf(call, function), shape)));
+}
+
+constexpr Builtin kLayouts[] = {{"linear", linear}, {"fragment", fragment}};
 
 }  // namespace
 

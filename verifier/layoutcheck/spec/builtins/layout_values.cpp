@@ -23,15 +23,6 @@ Coordinates plainCoordinates(Interpreter& in, const Terms& terms) {
   return coordinates;
 }
 
-void requireBelow(Interpreter& in, std::string_view what, const Term& value, std::int64_t count) {
-  const Term outside = !below(value, count);
-  in.raiseIf(outside, [&] {
-    return fmt::format("IndexError: {} {} is outside 0 to {}", what, value.constant().toString(),
-                       count - 1);
-  });
-  if (outside.always(1)) throw symbolic::Unreachable{};
-}
-
 void addTerms(Terms& sum, const Terms& more) {
   for (std::size_t axis = 0; axis < sum.size(); ++axis) sum[axis] = sum[axis] ^ more[axis];
 }
@@ -70,7 +61,8 @@ Term holdsElement(const Operand& operand, const Term& thread, const Term& slot) 
 
 const AnyLayout& distributed(const Value& value) {
   const AnyLayout& layout = layoutOf(value);
-  if (!layout.operand() && !layout.linear().isDistributed())
+  if (!layout.operand() && !layout.table() && !layout.isCuteThreads() &&
+      !layout.linear().isDistributed())
     throw Error("only a layout over register, lane, warp and block has threads and slots");
   return layout;
 }
@@ -91,8 +83,13 @@ Value element(Call& call) {
                          thread.constant().toString());
     });
   }
-  if (thread.isConstant() && slot.isConstant())
-    return Value::integers(layout.element(thread.constant().toInt64(), slot.constant().toInt64()));
+  if (arePlain({thread, slot}) || (!operand && !layout.isLinear())) {
+    const Coordinates place = plainCoordinates(call.in, {thread, slot});
+    if (!layout.holds(place[0], place[1]))
+      call.in.raise(
+          fmt::format("IndexError: slot {} of thread {} holds nothing", place[1], place[0]));
+    return Value::integers(layout.element(place[0], place[1]));
+  }
   if (!operand) return Value::integers(elementOf(layout.linear(), thread, slot));
   return Value::integers(elementOfOperand(*operand, thread, slot));
 }
@@ -102,6 +99,10 @@ Value holds(Call& call) {
   const Term thread = call.term(threadValue);
   const Term slot = call.term(slotValue);
   const AnyLayout& layout = distributed(owner);
+  if (layout.table()) {
+    const Coordinates place = plainCoordinates(call.in, {thread, slot});
+    return Value::boolean(layout.holds(place[0], place[1]));
+  }
   const Term inside = below(thread, layout.threads()) & below(slot, layout.slots());
   return Value::boolean(layout.operand() ? inside & holdsElement(*layout.operand(), thread, slot)
                                          : inside);
@@ -110,7 +111,7 @@ Value holds(Call& call) {
 // Where every element has a holder, the lowest one is linear in the element.
 std::optional<Terms> linearHolder(const Value& owner, const Shape& shape, const Terms& point) {
   const AnyLayout& layout = layoutOf(owner);
-  if (layout.isLinear() && !layout.linear().isSurjective()) return std::nullopt;
+  if (layout.isLinear() ? !layout.linear().isSurjective() : !layout.operand()) return std::nullopt;
   if (layout.operand() && !hasRoundedLayout(*layout.operand())) return std::nullopt;
   Terms sum(2);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -143,31 +144,6 @@ Value holder(Call& call) {
   return Value::integers(Coordinates{found->thread, found->slot});
 }
 
-Term cuteOffset(Interpreter& in, const CuteLayout& cute, const Terms& given) {
-  const Shape shape = cute.shape();
-  const bool flat = given.size() == 1;
-  if (!flat && given.size() != shape.size()) {
-    throw Error(fmt::format("this CuTe layout takes an index or {} coordinates, not {}",
-                            shape.size(), given.size()));
-  }
-  for (std::size_t mode = 0; mode < given.size(); ++mode)
-    requireBelow(in, flat ? "index" : "coordinate", given[mode], flat ? cute.size() : shape[mode]);
-  if (arePlain(given))
-    return flat ? cute.at(given[0].constant().toInt64()) : cute.at(plainCoordinates(in, given));
-  Term offset = cute.offset;
-  std::int64_t place = 1;
-  for (std::size_t mode = 0; mode < shape.size(); ++mode) {
-    if (!flat) place = 1;
-    for (const CuteDigit& digit : cute.modes[mode]) {
-      offset = offset + mod(div(given[flat ? 0 : mode], place), digit.size) * digit.stride;
-      place *= digit.size;
-    }
-  }
-  const Term read = offset & cute.swizzle.mask();
-  const int shift = cute.swizzle.shift;
-  return offset ^ (shift >= 0 ? read >> shift : read << -shift);
-}
-
 Value basesValue(const Layout& layout) {
   std::vector<std::pair<std::string, Value>> inputs;
   for (const auto& [name, bases] : layout.bases()) {
@@ -193,6 +169,15 @@ constexpr Builtin kLayoutMethods[] = {
 };
 
 }  // namespace
+
+void requireBelow(Interpreter& in, std::string_view what, const Term& value, std::int64_t count) {
+  const Term outside = !below(value, count);
+  in.raiseIf(outside, [&] {
+    return fmt::format("IndexError: {} {} is outside 0 to {}", what, value.constant().toString(),
+                       count - 1);
+  });
+  if (outside.always(1)) throw symbolic::Unreachable{};
+}
 
 Value layoutValue(AnyLayout layout) { return box(Kind::Layout, std::move(layout)); }
 
@@ -230,7 +215,9 @@ Value applyLayout(Interpreter& in, const Value& value, const Arguments& argument
   const Call call{arguments, in, "layout"};
   const CuteLayout* cute = layoutOf(value).cute();
   if (cute && call.keywords.empty())
-    return Value::integer(cuteOffset(in, *cute, call.terms(Value::tuple(call.positional))));
+    return applyCute(
+        in, *cute,
+        call.positional.size() == 1 ? call.positional[0] : Value::tuple(call.positional));
   if (!call.positional.empty())
     throw Error("a layout takes its inputs by name, as in L(lane=3); or use L.element or L.holder");
   const Layout& layout = layoutOf(value).exactly();
@@ -267,10 +254,10 @@ Value multiplyLayouts(const Value& low, const Value& high) {
   return layoutValue(layoutOf(low).exactly() * layoutOf(high).exactly());
 }
 
-bool layoutsEqual(const Value& a, const Value& b) {
-  // Without bases, two layouts that are written differently may still be one map.
-  for (const Value* value : {&a, &b}) basesOf(*value);
-  return layoutOf(a) == layoutOf(b);
+bool layoutsEqual(Interpreter& in, const Value& a, const Value& b) {
+  const std::optional<std::string> difference = layoutOf(a).difference(layoutOf(b));
+  if (difference) in.remark(*difference);
+  return !difference;
 }
 
 }  // namespace layoutcheck::spec

@@ -135,36 +135,12 @@ Value partitionWarps(Call& call) {
   return Value::integers(Coordinates{found->m, found->n});
 }
 
-OffsetFunction offsetFunction(Call& call, const Value& memory) {
-  return [&call, f = call.map(memory, 1, "memory")](const Coordinates& point) {
-    const Terms offset = f.call({point.begin(), point.end()});
-    if (offset.size() != 1) throw Error(f.name + " must return one offset");
-    return call.in.explorer().concretize(offset[0]).toInt64();
-  };
-}
-
-Value countConflicts(Call& call) {
-  const auto [layoutArgument, memory, bits, arch, access, vector, shape] =
-      call.take({"layout", "memory", "bits", "arch", "access", "vector", "shape"}, 4);
-  BankQuery query{findTarget(call.text(arch)), call.smallInteger(bits)};
-  if (access.given()) query.access = parseSharedAccess(call.text(access));
-  if (vector.given()) query.vector = call.smallInteger(vector);
-  if (shape.given()) query.shape = call.integers(shape);
-  const AnyLayout& layout = layoutOf(layoutArgument);
-  const BankReport report = memory.kind == Kind::Layout
-                                ? bankConflicts(layout, layoutOf(memory), query)
-                                : bankConflicts(layout, offsetFunction(call, memory), query);
-  if (report.ways > 1) call.in.remark(report.describe());
-  return Value::integer(report.ways);
-}
-
 constexpr Builtin kTransforms[] = {
     {"thread_local", threadLocalClaim},
     {"in_thread_transpose", transposeInThread},
     {"upcast_mxfp", upcast},
     {"select_mfma", chooseMfma},
     {"warp_partition", partitionWarps},
-    {"bank_conflicts", countConflicts},
 };
 
 }  // namespace

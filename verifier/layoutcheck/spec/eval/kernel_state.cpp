@@ -32,8 +32,10 @@ void KernelState::addTo(Result& result) const {
     result.engine = "execution";
     result.details.push_back(
         {"launch", fmt::format("{}{}", fmt::join(launches_, "; "), isCut ? "; ..." : "")});
-    if (context->options.countAccesses && launches_.size() == 1)
+    if (context->options.countAccesses && launches_.size() == 1) {
       result.accesses = latest_->accesses;
+      result.sharedBuffers = latest_->sharedBuffers;
+    }
     return;
   }
   const bool isQuoted = result.message.find(latest_->message) != std::string::npos;

@@ -208,7 +208,7 @@ Term equals(Interpreter& in, const Value& a, const Value& b) {
   if (a.kind != b.kind) return 0;
   if (a.kind == Kind::Text) return a.string() == b.string();
   if (a.kind == Kind::Mapping) return equalMappings(in, a.as<Named>(), b.as<Named>());
-  if (a.kind == Kind::Layout) return layoutsEqual(a, b);
+  if (a.kind == Kind::Layout) return layoutsEqual(in, a, b);
   Term same = a.items().size() == b.items().size();
   for (std::size_t index = 0; index < a.items().size() && !same.is(0); ++index)
     same = same & equals(in, a.items()[index], b.items()[index]);

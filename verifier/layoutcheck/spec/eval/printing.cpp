@@ -30,6 +30,15 @@ class Printer {
       text_ += floatText(unbox<double>(value));
       return;
     }
+    if (value.kind == Kind::Layout && !exact_ && layoutOf(value).cute()) {
+      text_ += toString(*layoutOf(value).cute());
+      return;
+    }
+    if (value.kind == Kind::Layout && !exact_ && layoutOf(value).isLinear()) {
+      const std::string bases = layoutOf(value).linear().toString();
+      text_ += bases.size() > kBriefLength ? bases.substr(0, kBriefLength) + "..." : bases;
+      return;
+    }
     if (value.kind != Kind::None && exact_)
       unsupported(fmt::format("turning a {} into text", typeName(value)));
     if (value.kind == Kind::Function) {

@@ -63,6 +63,8 @@ Value makeRange(Interpreter& in, const Term& start, const Term& stop, const Term
 
 Value subscript(Interpreter& in, const Value& container, const Value& index) {
   if (container.kind == Kind::Tensor) return tensorSubscript(in, container, index);
+  if (container.kind == Kind::Layout && layoutOf(container).cute())
+    return applyCute(in, *layoutOf(container).cute(), index);
   if (container.kind == Kind::Mapping) {
     const Named& mapping = container.as<Named>();
     if (const Value* found = index.kind == Kind::Text ? mapping.find(index.string()) : nullptr)

@@ -76,9 +76,9 @@ void addMissed(const Block& block, const Reached& reached, std::vector<const Stm
 }  // namespace
 
 bool isClaimBuiltin(std::string_view name) {
-  constexpr std::array<std::string_view, 12> kClaims{
+  constexpr std::array<std::string_view, 13> kClaims{
       "all",     "any",    "equal",        "injective", "bijective", "covers",
-      "inverse", "matmul", "thread_local", "safe",      "computes",  "preserves"};
+      "inverse", "matmul", "thread_local", "safe",      "computes",  "preserves", "describes"};
   return std::ranges::count(kClaims, name) > 0;
 }
 

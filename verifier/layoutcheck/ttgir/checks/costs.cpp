@@ -76,7 +76,8 @@ Price cheapestAccess(const Layout& tensor, const Type& memory, BankQuery query) 
                       {"cost.bank_conflicts", std::int64_t{best.ways}},
                       {"cost.instructions", best.instructions},
                       {"cost.wavefronts", best.wavefronts}},
-          .arch = std::string(query.target.name)};
+          .arch = std::string(query.target.name),
+          .access = best};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // What our own plan for an op would cost. It is a yardstick, not a count of Triton's code.
 #pragma once
 
+#include <layoutcheck/hardware/banks.h>
 #include <layoutcheck/planning/conversion.h>
 #include <layoutcheck/ttgir/read/context.h>
 #include <layoutcheck/ttgir/read/types.h>
@@ -12,7 +13,8 @@ struct Price {
   std::vector<Binding> details = {};  ///< For the op's Result: "cost.kind" and so on.
   std::string arch = {};
   std::optional<ConversionCost> conversion = {};
-  std::string unpriced = {};  ///< Why there is no plan, if there is none.
+  std::optional<BankCount> access = {};  ///< Of a load or a store of shared memory.
+  std::string unpriced = {};             ///< Why there is no plan, if there is none.
 };
 
 /// Both types must have layouts.

@@ -1,23 +1,18 @@
 #include <fmt/format.h>
 #include <layoutcheck/ttgir/checks/op_checker.h>
-#include <layoutcheck/ttgir/read/parser.h>
-#include <layoutcheck/ttgir/release/origin.h>
 #include <layoutcheck/ttgir/why.h>
 #include <layoutcheck/ttgir/why/graph.h>
 #include <layoutcheck/ttgir/why/graphviz.h>
+#include <layoutcheck/ttgir/why/kernel_dumps.h>
+#include <layoutcheck/ttgir/why/remedies.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 
 namespace layoutcheck {
 namespace ttgir {
 namespace {
-
-std::string kernelOf(const Context& context) {
-  return context.function ? functionName(*context.function) : "";
-}
 
 std::string captionOf(const ConversionReason& reason) {
   const std::string price =
@@ -36,8 +31,6 @@ class Explainer {
         flow_(traceFlow(module)),
         areas_(findAreas(flow_)),
         blocksInCycles_(findBlocksInCycles(module)) {
-    checker_.enter(module);
-    for (const Error& error : checker_.types().findImpossible(1)) throw Error(error);
     for (Index index = 0; index < static_cast<Index>(module.ops.size()); ++index) {
       const Operation& op = module.ops[index];
       if (!isConversion(op.name)) continue;
@@ -62,14 +55,26 @@ class Explainer {
     for (const Conversion& conversion : conversions_) {
       Drawing& drawing = drawings[functionAround(conversion.op)];
       drawing.captions[conversion.op] =
-          captionOf(drawing.reasons.emplace_back(reasonFor(conversion)));
+          captionOf(drawing.reasons.emplace_back(reasonFor(conversion), conversion.op).first);
     }
+    Remedies remedies(
+        {module_, flow_, contexts_, checker_.types(), [&](Index op) { return referenceTo(op); },
+         [&](Index op) {
+           return std::pow(ConversionReason::kAssumedTrips, loopDepthOf(module_.ops[op]));
+         }});
     std::vector<KernelConversions> kernels;
     for (auto& [function, drawing] : drawings) {
-      std::stable_sort(drawing.reasons.begin(), drawing.reasons.end(),
-                       [](const auto& a, const auto& b) { return a.weight > b.weight; });
+      std::stable_sort(
+          drawing.reasons.begin(), drawing.reasons.end(),
+          [](const auto& a, const auto& b) { return a.first.weight > b.first.weight; });
+      std::vector<ConversionReason> reasons;
+      for (auto& [reason, op] : drawing.reasons) {
+        if (reason.weight > 0 && reasons.size() < ConversionReason::kMostRemedied)
+          remedies.propose(op, reason);
+        reasons.push_back(std::move(reason));
+      }
       const std::string name = function ? functionName(*function) : "";
-      kernels.push_back({module_.source->name(), name, "", std::move(drawing.reasons),
+      kernels.push_back({module_.source->name(), name, "", std::move(reasons),
                          drawFlow(module_, flow_, name, drawing.edges, drawing.captions)});
     }
     return kernels;
@@ -86,7 +91,7 @@ class Explainer {
 
   struct Drawing {
     std::vector<FlowEdge> edges;
-    std::vector<ConversionReason> reasons;
+    std::vector<std::pair<ConversionReason, Index>> reasons;  ///< With the op.
     std::unordered_map<Index, std::string> captions;
   };
 
@@ -194,58 +199,21 @@ class Explainer {
   Index lastNumber_ = 0;
 };
 
-/// For each dump that is to be explained, the kernels whose last word it is.
-std::map<std::size_t, std::set<std::string>> chooseLoggedDumps(const std::vector<Section>& sections,
-                                                               std::string_view pass) {
-  std::map<std::string, std::size_t> lastDump;
-  for (std::size_t i = 0; i < sections.size(); ++i) {
-    if (sections[i].after.find(pass) == std::string::npos) continue;
-    const Module module = parseModule(*sections[i].source, sections[i]);
-    requireOps(module, sections[i]);
-    const Contexts contexts(module);
-    for (const Operation& op : module.ops) {
-      if (!op.shapedTypes.empty()) lastDump[kernelOf(contexts.of(op))] = i;
-    }
-  }
-  std::map<std::size_t, std::set<std::string>> chosen;
-  for (const auto& [kernel, dump] : lastDump) chosen[dump].insert(kernel);
-  return chosen;
-}
-
 }  // namespace
 }  // namespace ttgir
 
 std::vector<KernelConversions> explainConversions(const Source& source, std::string_view pass,
                                                   std::optional<TritonRelease> triton) {
   using namespace ttgir;
-  const std::vector<Section> sections = splitSections(source);
-  std::ranges::for_each(sections, requireRead);
-  const bool log = std::any_of(sections.begin(), sections.end(),
-                               [](const Section& section) { return section.underHeader; });
-  std::map<std::size_t, std::set<std::string>> chosen;
-  if (log) chosen = chooseLoggedDumps(sections, pass);
-  if (!pass.empty() && chosen.empty()) {
-    throw Error({source.name()},
-                fmt::format("no dump with layout ops follows a pass named like '{}'", pass));
-  }
-  const Origin origin(source, triton);
-  std::map<int, OpChecker> checkers;  // By release.
   std::vector<KernelConversions> kernels;
-  for (std::size_t i = 0; i < sections.size(); ++i) {
-    if (log && !chosen.contains(i)) continue;
-    Module module = parseModule(*sections[i].source, sections[i]);
-    requireOps(module, sections[i]);
-    const Candidates candidates = origin.of(module);
-    const EncodingContext context{.release = candidates.releases.preferred()};
-    OpChecker& checker =
-        checkers.try_emplace(context.release.minor, /*priced=*/true, context).first->second;
-    for (KernelConversions& kernel : Explainer(module, checker).explain()) {
-      kernel.triton = context.release;
-      if (candidates.doubt) kernel.doubt = candidates.doubt->reason;
-      kernel.pass = sections[i].after;
-      if (!log || chosen[i].contains(kernel.kernel)) kernels.push_back(std::move(kernel));
+  forEachKernelDump(source, pass, triton, [&](const KernelDump& dump) {
+    for (KernelConversions& kernel : Explainer(dump.module, dump.checker).explain()) {
+      kernel.triton = dump.checker.types().encodings().release;
+      kernel.doubt = dump.doubt;
+      kernel.pass = dump.pass;
+      if (dump.speaksFor(kernel.kernel)) kernels.push_back(std::move(kernel));
     }
-  }
+  });
   return kernels;
 }
 

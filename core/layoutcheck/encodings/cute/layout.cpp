@@ -1,8 +1,11 @@
+// Evaluating and printing.
 #include <layoutcheck/encodings/cute.h>
 
+#include <layoutcheck/encodings/cute/tree.h>
 #include <layoutcheck/support/error.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -26,20 +29,41 @@ std::int64_t takeMode(const CuteMode& mode, std::int64_t& index) {
   return sum;
 }
 
-std::string cuteTuple(const std::vector<std::string>& items) {
-  std::string text;
-  for (const std::string& item : items) text += (text.empty() ? "" : ",") + item;
-  return '(' + text + ')';
+std::int64_t throughStages(const CuteLayout& layout, std::int64_t sum) {
+  if (!layout.origin.empty())
+    throw Error(toString(layout) + " has coordinates for strides, so it gives no offset");
+  for (const CuteStage& stage : layout.stages) sum = stage.swizzle.apply(stage.offset + sum);
+  return sum;
 }
 
-std::string cuteSide(const CuteLayout& layout, std::int64_t CuteDigit::*field) {
-  std::vector<std::string> modes;
-  for (const CuteMode& mode : layout.modes) {
-    std::vector<std::string> digits;
-    for (const CuteDigit& digit : mode) digits.push_back(fmt::format("_{}", digit.*field));
-    modes.push_back(digits.size() == 1 ? digits[0] : cuteTuple(digits));
-  }
-  return modes.size() == 1 && layout.modes[0].size() == 1 ? modes[0] : cuteTuple(modes);
+Error outsideLayout(const CuteLayout& layout, std::int64_t index) {
+  return Error(fmt::format("the index {} is outside a layout of size {}", index, layout.size()));
+}
+
+std::string bracketed(const std::vector<std::string>& items) {
+  return fmt::format("({})", fmt::join(items, ","));
+}
+
+template <class Print>
+std::string sideText(const cute::Tree& tree, Print print) {
+  if (tree.digit) return print(*tree.digit);
+  std::vector<std::string> parts;
+  for (const cute::Tree& part : tree.parts) parts.push_back(sideText(part, print));
+  return bracketed(parts);
+}
+
+// For each number of the origin, "@1@0": its place at each depth, innermost first.
+std::vector<std::string> axisNames(std::string_view nesting) {
+  using Names = std::vector<std::string>;
+  return foldNesting(
+      nesting, [](std::size_t) { return Names{""}; },
+      [](const std::vector<Names>& parts) {
+        Names names;
+        for (std::size_t place = 0; place < parts.size(); ++place)
+          for (const std::string& name : parts[place])
+            names.push_back(fmt::format("{}@{}", name, place));
+        return names;
+      });
 }
 
 }  // namespace
@@ -66,41 +90,71 @@ std::int64_t CuteLayout::size() const {
 }
 
 std::int64_t CuteLayout::at(std::int64_t index) const {
-  std::int64_t rest = index, sum = offset;
+  std::int64_t rest = index, sum = 0;
   for (const CuteMode& mode : modes) sum += takeMode(mode, rest);
-  if (index >= 0 && rest == 0) return swizzle.apply(sum);
-  throw Error(fmt::format("the index {} is outside a layout of size {}", index, size()));
+  if (index < 0 || rest != 0) throw outsideLayout(*this, index);
+  return throughStages(*this, sum);
 }
 
 std::int64_t CuteLayout::at(std::span<const std::int64_t> coordinates) const {
   bool inside = coordinates.size() == modes.size();
-  std::int64_t sum = offset;
+  std::int64_t sum = 0;
   for (std::size_t mode = 0; inside && mode < modes.size(); ++mode) {
     std::int64_t rest = coordinates[mode];
     sum += takeMode(modes[mode], rest);
     inside = coordinates[mode] >= 0 && rest == 0;
   }
-  if (inside) return swizzle.apply(sum);
+  if (inside) return throughStages(*this, sum);
   throw Error(fmt::format("{} is outside the shape {}",
                           toString(Coordinates(coordinates.begin(), coordinates.end())),
                           toString(shape())));
 }
 
+Coordinates CuteLayout::valueAt(std::int64_t index) const {
+  if (origin.empty()) return {at(index)};
+  if (index < 0 || index >= size()) throw outsideLayout(*this, index);
+  Coordinates sum = origin;
+  for (const CuteMode& mode : modes) {
+    for (const CuteDigit& digit : mode) {
+      sum[digit.axis] += index % digit.size * digit.stride;
+      index /= digit.size;
+    }
+  }
+  return sum;
+}
+
 std::string toString(const CuteLayout& layout) {
-  const CuteSwizzle& swizzle = layout.swizzle;
-  std::string strided =
-      cuteSide(layout, &CuteDigit::size) + ':' + cuteSide(layout, &CuteDigit::stride);
-  if (swizzle.bits == 0 && layout.offset == 0) return strided;
-  return fmt::format("Sw<{},{},{}> o _{} o {}", swizzle.bits, swizzle.base, swizzle.shift,
-                     layout.offset, strided);
+  std::string text;
+  std::vector<std::string> axes;
+  if (!layout.origin.empty()) {
+    const std::string nesting = layout.originNesting.empty()
+                                    ? '(' + std::string(layout.origin.size(), '.') + ')'
+                                    : layout.originNesting;
+    axes = axisNames(nesting);
+    const auto number = [&](std::size_t i) { return fmt::format("_{}", layout.origin.at(i)); };
+    text = fmt::format("ArithTuple{} o ", foldNesting(nesting, number, bracketed));
+  }
+  for (const auto& [offset, swizzle] : layout.stages)
+    text.insert(
+        0, fmt::format("Sw<{},{},{}> o _{} o ", swizzle.bits, swizzle.base, swizzle.shift, offset));
+  const cute::Tree tree = cute::Tree::of(layout);
+  const auto size = [](const CuteDigit& digit) { return fmt::format("_{}", digit.size); };
+  const auto stride = [&](const CuteDigit& digit) {
+    return fmt::format("_{}{}", digit.stride,
+                       axes.empty() || digit.stride == 0 ? "" : axes[digit.axis]);
+  };
+  return text + sideText(tree, size) + ':' + sideText(tree, stride);
 }
 
 // A swizzle is linear and one-to-one, and a sum is an XOR unless it carries. If any sum of strides
 // carries then the sum of some two does, so pairs of index bits decide.
 std::optional<std::string> whyNotLinear(const CuteLayout& layout) {
+  if (!layout.origin.empty()) return "its strides are coordinates";
   const std::int64_t size = layout.size();
   if (!isPowerOfTwo(size)) return fmt::format("its size, {}, is no power of two", size);
   if (layout.at(0) != 0) return fmt::format("index 0 is at offset {}, not at 0", layout.at(0));
+  for (const CuteStage& stage : layout.stages)
+    if (stage.offset != 0) return fmt::format("it adds {} between its swizzles", stage.offset);
   for (std::int64_t high = 1; high < size; high *= 2) {
     const std::int64_t highOffset = layout.at(high);
     if (highOffset < 0) return fmt::format("index {} is at offset {}", high, highOffset);

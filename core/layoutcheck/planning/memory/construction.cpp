@@ -17,7 +17,7 @@
 #include <layoutcheck/hardware/amd_loads.h>
 #include <layoutcheck/planning/conversion/address_bits.h>
 #include <layoutcheck/planning/conversion/byte_layout.h>
-#include <layoutcheck/planning/swizzle.h>
+#include <layoutcheck/planning/memory/construction.h>
 #include <layoutcheck/support/error.h>
 
 #include <algorithm>
@@ -25,10 +25,22 @@
 #include <tuple>
 
 namespace layoutcheck {
-namespace conversion {
+namespace memory_search {
 namespace {
 
-constexpr std::size_t kMaxPatterns = 16;
+using namespace conversion;
+
+/// Beyond so many, the patterns take no more turns at being served first.
+constexpr std::size_t kMostFavoured = 16;
+
+/// The same bases, in a tile that may be larger.
+Layout inTile(const Layout& layout, const Shape& tile) {
+  if (layout.shape() == tile) return layout;
+  if (!std::ranges::equal(layout.shape(), tile, std::less_equal<>()))
+    throw Error(fmt::format("an access has shape {}, but the tile has shape {}",
+                            toString(layout.shape()), toString(tile)));
+  return Layout::fromBases(layout.bases(), tile);
+}
 
 // A pattern, in element numbers. Offset bits count elements.
 struct PatternVectors {
@@ -43,11 +55,22 @@ struct PatternVectors {
 
 class SwizzleSearch {
  public:
-  SwizzleSearch(const std::vector<AccessPattern>& patterns, int bits, const Target& target)
-      : patterns_(patterns), bits_(bits), target_(target), byteShift_(floorLog2(bits) - 3) {
-    const Layout& first = patterns.front().layout;
+  SwizzleSearch(const std::vector<AccessPattern>& patterns, const MemoryQuery& query,
+                std::string& obstacle)
+      : given_(patterns),
+        patterns_(patterns),
+        bits_(query.bits),
+        target_(query.target),
+        byteShift_(floorLog2(bits_) - 3),
+        obstacle_(obstacle) {
+    for (AccessPattern& pattern : patterns_) pattern.layout = inTile(pattern.layout, query.shape);
+    const Layout& first = patterns_.front().layout;
+    if (first.outBits() > 32) throw Error("the search takes tensors of up to 2^32 elements");
     Subspace data;
-    for (const AccessPattern& pattern : patterns) {
+    for (const AccessPattern& pattern : patterns_) {
+      if (pattern.layout.inSize(kLane) != first.inSize(kLane))
+        throw Error(fmt::format("one access has {} lanes, but another has {}", first.inSize(kLane),
+                                pattern.layout.inSize(kLane)));
       vectors_.push_back(vectorsOf(pattern));
       tieAmdLanes(vectors_.back(), pattern);
       for (Word vector : joined(vectors_.back().registers, vectors_.back().threads))
@@ -59,13 +82,13 @@ class SwizzleSearch {
     data_ = joined(data.basis(), whole.complement(first.outBits()).basis());
   }
 
-  Swizzle run() {
+  std::optional<Swizzle> run() {
     construct();
-    if (!best_)
-      throw Error("no layout of memory allows all these accesses" +
-                  (obstacle_.empty() ? "" : ": " + obstacle_));
+    if (!best_) return std::nullopt;
+    while (std::get<0>(rankOf(*best_)) > 1 && improve()) {
+    }
     preferFamiliar();
-    return *best_;
+    return best_;
   }
 
  private:
@@ -99,8 +122,9 @@ class SwizzleSearch {
     return offsetBit + byteShift_ < 0 ? -1 : tiedLane(pattern.access, offsetBit + byteShift_);
   }
 
-  static auto rankOf(const Swizzle& swizzle) {
-    std::tuple<int, std::int64_t, std::int64_t> rank;
+  using Rank = std::tuple<int, std::int64_t, std::int64_t>;
+  static Rank rankOf(const Swizzle& swizzle) {
+    Rank rank;
     auto& [ways, wavefronts, instructions] = rank;
     for (const BankReport& report : swizzle.reports) {
       ways = std::max(ways, report.ways);
@@ -116,7 +140,7 @@ class SwizzleSearch {
                            patterns_.front().layout.outs(), joined(offsets, blocks_)),
                     {}};
     try {
-      for (const AccessPattern& pattern : patterns_)
+      for (const AccessPattern& pattern : given_)
         swizzle.reports.push_back(bankConflicts(pattern.layout, swizzle.memory,
                                                 {target_, bits_, pattern.access, pattern.vector}));
     } catch (const Error& error) {
@@ -130,6 +154,7 @@ class SwizzleSearch {
   void construct() {
     for (int most = 4 - byteShift_; most >= 0; --most) {
       for (std::size_t favoured = 0; favoured <= vectors_.size(); ++favoured) {
+        if (favoured == kMostFavoured) favoured = vectors_.size();
         std::vector<int> widths;
         const std::optional<Words> low = chooseLowVectors(most, favoured, widths);
         const std::optional<Words> offsets =
@@ -140,6 +165,22 @@ class SwizzleSearch {
         bestLow_ = *low;
       }
     }
+  }
+
+  // Where the greedy choice has left conflicts, adds one column to another if that removes some.
+  bool improve() {
+    const Words offsets(best_->memory.columns(kOffset));
+    for (std::size_t to = 0; to < offsets.size(); ++to) {
+      for (std::size_t from = 0; from < offsets.size(); ++from) {
+        Words changed = offsets;
+        changed[to] ^= offsets[from];
+        const std::optional<Swizzle> found = from == to ? std::nullopt : evaluate(changed);
+        if (!found || rankOf(*best_) <= rankOf(*found)) continue;
+        best_ = found;
+        return true;
+      }
+    }
+    return false;
   }
 
   // What the low offset bits select. Where patterns disagree, all that may stop short do, but the
@@ -317,7 +358,8 @@ class SwizzleSearch {
     return true;
   }
 
-  const std::vector<AccessPattern>& patterns_;
+  const std::vector<AccessPattern>& given_;
+  std::vector<AccessPattern> patterns_;  // The same, each with the tile's shape.
   int bits_;
   Target target_;
   int byteShift_;  // From an offset's bit to a byte address's. Negative for parts of a byte.
@@ -326,32 +368,34 @@ class SwizzleSearch {
   Words blocks_;
   std::optional<Swizzle> best_;
   Words bestLow_;
-  std::string obstacle_;
+  std::string& obstacle_;
 };
 
-void checkPatterns(const std::vector<AccessPattern>& patterns, int bits, const Target& target) {
-  if (patterns.empty() || patterns.size() > kMaxPatterns)
-    throw Error(
-        fmt::format("the search takes 1 to {} accesses, not {}", kMaxPatterns, patterns.size()));
-  const Layout& first = patterns.front().layout;
-  if (first.outBits() > 32) throw Error("the search takes tensors of up to 2^32 elements");
-  for (const AccessPattern& pattern : patterns) {
-    checkBankQuery(pattern.layout, {target, bits, pattern.access, pattern.vector});
-    if (pattern.layout.outs() != first.outs())
-      throw Error(fmt::format("one access has shape {}, but another has shape {}",
-                              toString(first.shape()), toString(pattern.layout.shape())));
-    if (pattern.layout.inSize(kLane) != first.inSize(kLane))
-      throw Error(fmt::format("one access has {} lanes, but another has {}", first.inSize(kLane),
-                              pattern.layout.inSize(kLane)));
-  }
+}  // namespace
+
+std::optional<Swizzle> constructSwizzle(const std::vector<AccessPattern>& patterns,
+                                        const MemoryQuery& query, std::string& obstacle) {
+  return SwizzleSearch(patterns, query, obstacle).run();
 }
 
-}  // namespace
-}  // namespace conversion
+}  // namespace memory_search
 
 Swizzle findSwizzle(const std::vector<AccessPattern>& patterns, int bits, const Target& target) {
-  conversion::checkPatterns(patterns, bits, target);
-  return conversion::SwizzleSearch(patterns, bits, target).run();
+  if (patterns.empty()) throw Error("the search needs an access");
+  if (!isPowerOfTwo(bits))
+    throw Error(fmt::format("a swizzle needs elements of 2^n bits, not of {}", bits));
+  for (const AccessPattern& pattern : patterns) {
+    checkBankQuery(pattern.layout, {target, bits, pattern.access, pattern.vector});
+    if (pattern.layout.outs() != patterns[0].layout.outs())
+      throw Error(fmt::format("one access has shape {}, but another has shape {}",
+                              toString(patterns[0].layout.shape()),
+                              toString(pattern.layout.shape())));
+  }
+  std::string obstacle;
+  const MemoryQuery query{target, bits, patterns[0].layout.shape()};
+  if (auto found = memory_search::constructSwizzle(patterns, query, obstacle)) return *found;
+  throw Error("no layout of memory allows all these accesses" +
+              (obstacle.empty() ? "" : ": " + obstacle));
 }
 
 }  // namespace layoutcheck
