@@ -15,7 +15,10 @@ SQUARE = gl.NVMMADistributedLayout([2, 0], [2, 2], [16, 8])
 
 @gluon.jit
 def places(layout: gl.constexpr):
-    row, column = gl.arange(0, 64, gl.SliceLayout(1, layout)), gl.arange(0, 64, gl.SliceLayout(0, layout))
+    row, column = (
+        gl.arange(0, 64, gl.SliceLayout(1, layout)),
+        gl.arange(0, 64, gl.SliceLayout(0, layout)),
+    )
     return row[:, None] * 64 + column[None, :]
 
 
@@ -35,7 +38,9 @@ def add_bias(x, y, LOAD: gl.constexpr):
 def chain(x, y, DOT: gl.constexpr):
     shared: gl.constexpr = gl.SwizzledSharedLayout(8, 1, 8, [1, 0])
     left: gl.constexpr = gl.DotOperandLayout(0, DOT, 2)
-    tile = gl.allocate_shared_memory(gl.float16, [64, 64], shared, gl.load(x + places(ROWS)).to(gl.float16))
+    tile = gl.allocate_shared_memory(
+        gl.float16, [64, 64], shared, gl.load(x + places(ROWS)).to(gl.float16)
+    )
     right, zeros = tile.load(gl.DotOperandLayout(1, DOT, 2)), gl.zeros([64, 64], gl.float32, DOT)
     once = gl.nvidia.ampere.mma_v2(tile.load(left), right, zeros)
     twice = gl.nvidia.ampere.mma_v2(gl.convert_layout(once.to(gl.float16), left), right, zeros)
@@ -55,7 +60,9 @@ def test_a_remedy_removes_its_conversion(cli, tmp_path, kernel, first, op):
         with lc.capture("sm_80") as launches:
             kernel[(1,)](tensor(4096), tensor(4096), layout)
         (tmp_path / "k.ttgir").write_text(launches[0].kernel.files["ttgir"])
-        conversions = cli("why", tmp_path / "k.ttgir", "--format", "json").json["kernels"][0]["conversions"]
+        conversions = cli("why", tmp_path / "k.ttgir", "--format", "json").json["kernels"][0][
+            "conversions"
+        ]
         exchanges = re.findall(r"shfl|bar\.|st\.shared|stmatrix", launches[0].kernel.files["ptx"])
         assert lc.check(launches).results[0].verdict == "proved"
         return [each for each in conversions if each["cost"]["cycles"] > 0], len(exchanges)

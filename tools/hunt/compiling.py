@@ -41,7 +41,7 @@ class Tensor:
 
 
 def import_triton(folder: Path) -> None:
-    """Leaves out ptxas, AMD's code generator, linkers, PyTorch, and the hash of the installation."""
+    """Leaves out ptxas, AMD's code generator, linkers, PyTorch, and the installation's hash."""
     if not (folder / "triton").is_dir():
         sys.exit(f"{folder} does not hold Triton")
     sys.path.insert(0, str(folder))

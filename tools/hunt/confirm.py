@@ -1,4 +1,4 @@
-"""Runs the kernels of docs/examples/faults/triton_miscompiles.py on a GPU, as each release compiles them.
+"""Runs docs/examples/faults/triton_miscompiles.py on a GPU, as each release compiles it.
 
     python tools/hunt/confirm.py compile triton launches    # needs no GPU
     python tools/hunt/confirm.py run launches               # needs only a GPU and CuPy
@@ -32,7 +32,10 @@ def facts_of(name: str) -> dict:
     facts = {"verdict": result.verdict, "fault": result.details.get("fault")}
     facts |= {key: launch.kernel.files[key] for key in ("ptx", "json")}
     kernel = examples["KERNELS"][name]
-    return facts | {"formula": kernel.__doc__, "type": "f4" if "floats" in kernel.arg_names else "i4"}
+    return facts | {
+        "formula": kernel.__doc__,
+        "type": "f4" if "floats" in kernel.arg_names else "i4",
+    }
 
 
 def compile_with(release: Path, folder: Path) -> None:
@@ -55,7 +58,9 @@ def outcome_of(path: Path) -> str:
 
     facts = json.loads(path.read_text())
     metadata = json.loads(facts["json"])
-    path.with_suffix(".ptx").write_text(facts["ptx"])
+    # The driver refuses a later version of PTX than its own, though these use nothing new.
+    ptx = re.sub(r"\.version 9\.\d+", ".version 9.0", facts["ptx"])
+    path.with_suffix(".ptx").write_text(ptx)
     kernel = cupy.RawModule(path=str(path.with_suffix(".ptx"))).get_function(metadata["name"])
     scratch = [numpy.uint64(0)] * (len(re.findall(r"^\s*\.param ", facts["ptx"], re.M)) - 3)
     x = numpy.random.default_rng(0).integers(-100, 100, X_SIZE, dtype="i4")
@@ -80,7 +85,9 @@ def run_all(folder: Path) -> None:
     together = [path for path, facts in verdicts.items() if facts["fault"] != "misaligned"]
     with ThreadPool() as pool:
         commands = [[sys.executable, __file__, "try", *paths] for paths in [together, *apart]]
-        outputs = pool.map(lambda words: subprocess.run(words, capture_output=True, text=True), commands)
+        outputs = pool.map(
+            lambda words: subprocess.run(words, stdout=subprocess.PIPE, text=True), commands
+        )
     groups = collections.defaultdict(list)
     for line in "".join(done.stdout for done in outputs).splitlines():
         name, outcome = line.split()

@@ -57,7 +57,8 @@ class Gluon(Tiles):
             bases[lane_bits:][:warp_bits],
             bases[lane_bits + warp_bits :],
         )
-        return f"tl.DistributedLinearLayout({list(filter(any, registers))}, {lanes}, {warps}, [], {shape})"
+        registers = list(filter(any, registers))
+        return f"tl.DistributedLinearLayout({registers}, {lanes}, {warps}, [], {shape})"
 
     def matrix(self, rng):
         warps = factors(rng, self.warps, 2)
@@ -66,7 +67,8 @@ class Gluon(Tiles):
             version = {"gfx908": 1, "gfx90a": 2, "gfx942": 3, "gfx950": 4}[self.target]
             return f"tl.amd.AMDMFMALayout({version}, {tile}, {rng.random() < 0.5}, {warps})"
         if self.target == "sm_90" and self.warps >= 4 and rng.random() < 0.5:
-            return f"tl.NVMMADistributedLayout([3, 0], [{self.warps}, 1], [16, {rng.choice([8, 16])}, 16])"
+            tile = [16, rng.choice([8, 16]), 16]
+            return f"tl.NVMMADistributedLayout([3, 0], [{self.warps}, 1], {tile})"
         return f"tl.NVMMADistributedLayout([2, 0], {warps}, [16, 8])"
 
     def layout(self, rng, shape):
@@ -79,7 +81,8 @@ class Gluon(Tiles):
             matrix = self.matrix(rng)
             if kind == "matrix" or "[3, 0]" in matrix:
                 return matrix
-            return f"tl.DotOperandLayout({rng.randrange(2)}, {matrix}, {rng.choice([4, 8] if self.is_amd else [1, 2, 4])})"
+            side, k_width = rng.randrange(2), rng.choice([4, 8] if self.is_amd else [1, 2, 4])
+            return f"tl.DotOperandLayout({side}, {matrix}, {k_width})"
         return self.linear(rng, shape) if kind == "linear" else self.blocked(rng, shape)
 
     def offsets(self, rng, shape):

@@ -1,10 +1,10 @@
-"""Loops, branches and memory round a tile `x`: work for the pipeliner, and for passes that move ops."""
+"""Loops, branches and memory round a tile `x`: work for the passes that pipeline or move ops."""
 
 from kernel_text import factors
 from known_faults import LOAD_FOR_BRANCH, MIXED_ROWS, OTHER_UPDATE, PARTIAL_RESULT, TINY_PIPELINE
 from tile_steps import Tiles
 
-# The arguments of `range`. Each counts within 0 to 7, and some make fewer steps than a pipeline has.
+# The arguments of `range`. Each counts within 0 to 7, and some are shorter than a pipeline.
 RANGES = [
     *("0, 2 * two", "0, two + 3", "0, two", "0, two - 1", "0, two - 2", "two, 1"),
     *("1, 4 * two, 3", "0, two + 3, two", "0, 3", "2 * two, 0, -1", "two + 3, 0, -2"),
@@ -86,9 +86,8 @@ class Loops(Tiles):
         name = rng.choice(["sum", "sum", "max"])
         same = "kept + part" if name == "sum" else "tl.maximum(kept, part)"
         with self.loop(rng) if rng.random() < 0.3 else self.block("for step in range(two + 1)"):
-            self.add(
-                f"part = tl.{name}({self.streamed(rng, [rows, min(width, 8 * self.threads // rows)])}, 1)"
-            )
+            tile = self.streamed(rng, [rows, min(width, 8 * self.threads // rows)])
+            self.add(f"part = tl.{name}({tile}, 1)")
             others = ["kept + part", "kept - part", "tl.minimum(kept, part)", "2 * kept + part"]
             is_used, update = rng.random() < 0.15, rng.choice([same, same, same, *others])
             self.add(*["x += kept[:, None]"] * is_used, f"kept = {update}")

@@ -100,7 +100,8 @@ class Products(Tiles):
                 rng.choice([0, 0, 1]) * ("float8" not in type_),
             )
             fill = float(fill) if "float" in type_ else fill
-            return f"tl.load({place}, {self.along(axis, shape)} < {shape[axis]} - {rng.choice([5, 16])} * {step}, {fill})"
+            mask = f"{self.along(axis, shape)} < {shape[axis]} - {rng.choice([5, 16])} * {step}"
+            return f"tl.load({place}, {mask}, {fill})"
         if kind == "doubled" and "float8" not in type_:
             return f"(2 * tl.load({place})).to(tl.{type_})"
         return f"tl.load({place}).to(tl.{type_})"

@@ -201,9 +201,8 @@ class Tiles(KernelText):
             if self.size < self.threads and self.avoids(SMALL_SCAN):
                 return
             self.before_scan(rng)
-            self.add(
-                f"x = tl.associative_scan(x, {axis}, {self.helper(name, 'a, b', result)}, {is_reversed})"
-            )
+            helper = self.helper(name, "a, b", result)
+            self.add(f"x = tl.associative_scan(x, {axis}, {helper}, {is_reversed})")
 
     def before_scan(self, rng):
         pass

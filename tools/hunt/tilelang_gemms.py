@@ -50,11 +50,19 @@ class Gemm:
 def random_gemm(seed: int) -> Gemm:
     rng = random.Random(f"gemm {seed}")
     arch, type_ = rng.choice(ARCHES), rng.choice(["float16", "float16", "bfloat16", "int8"])
-    m, n = rng.choice([16, 32, 48, 64, 64, 96, 128, 128, 192]), rng.choice([16, 32, 48, 64, 96, 128, 160])
+    m, n = (
+        rng.choice([16, 32, 48, 64, 64, 96, 128, 128, 192]),
+        rng.choice([16, 32, 48, 64, 96, 128, 160]),
+    )
     k = rng.choice([32, 64, 64, 96]) * (2 if type_ == "int8" else 1)
-    warps, policy = rng.choice([1, 2, 4, 4, 4, 6, 8, 8, 12]), rng.choice(["Square", "FullRow", "FullCol"])
+    warps, policy = (
+        rng.choice([1, 2, 4, 4, 4, 6, 8, 8, 12]),
+        rng.choice(["Square", "FullRow", "FullCol"]),
+    )
     transposes_b = type_ == "int8" or rng.random() < 0.5
-    return Gemm(arch, rng.random() < 0.5, type_, m, n, k, warps, policy, transposes_b, rng.choice([0, 2]))
+    return Gemm(
+        arch, rng.random() < 0.5, type_, m, n, k, warps, policy, transposes_b, rng.choice([0, 2])
+    )
 
 
 def program_of(gemm: Gemm):
@@ -132,7 +140,10 @@ def judge(spec: Path) -> dict:
         return {"verdict": "rejected", "message": "nvcc refuses it"}
     check = ["layout-check", "check", spec, "--format", "json", "--timeout", "20"]
     result = json.loads(subprocess.run(check, capture_output=True).stdout)["results"][0]
-    if "fence.proxy.async is missing" in result.get("message", "") and FENCED not in code.read_text():
+    if (
+        "fence.proxy.async is missing" in result.get("message", "")
+        and FENCED not in code.read_text()
+    ):
         code.write_text(with_proxy_fences(code.read_text()) + FENCED)
         return judge(spec) | {"lacks_fence": True}
     return {key: result[key] for key in ("verdict", "fault", "message") if key in result}
@@ -145,7 +156,10 @@ def hunt(gemms: dict[int, Gemm], arch: str, folder: Path):
         try:
             sources[name], spec = lowered(gemm, name)
         except Exception as error:
-            yield seed, {"verdict": "rejected", "message": str(error).strip().splitlines()[-1][:200]}
+            yield (
+                seed,
+                {"verdict": "rejected", "message": str(error).strip().splitlines()[-1][:200]},
+            )
             continue
         (folder / f"{name}.cu").write_text(sources[name])
         (folder / f"{name}.layout").write_text(spec)
@@ -155,13 +169,17 @@ def hunt(gemms: dict[int, Gemm], arch: str, folder: Path):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("results", type=Path)
     parser.add_argument("--seeds", type=int, default=100, help="how many")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     options = parser.parse_args()
     options.results.mkdir(parents=True, exist_ok=True)
-    gemms = {seed: random_gemm(seed) for seed in range(options.first, options.first + options.seeds)}
+    gemms = {
+        seed: random_gemm(seed) for seed in range(options.first, options.first + options.seeds)
+    }
     for arch in ARCHES:
         own = {seed: gemm for seed, gemm in gemms.items() if gemm.arch == arch}
         for seed, result in hunt(own, arch, options.results):

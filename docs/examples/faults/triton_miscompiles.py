@@ -232,7 +232,10 @@ if triton.__version__ >= "3.5":
         """sum(x[i:8:2]) if i < 2 else 0"""
         lanes: gl.constexpr = [[0, 0], [1, 0], [0, 0], [0, 0], [2, 0]]
         layout: gl.constexpr = gl.DistributedLinearLayout([], lanes, [[0, 1], [0, 0]], [], [4, 2])
-        row, column = gl.arange(0, 4, gl.SliceLayout(1, layout)), gl.arange(0, 2, gl.SliceLayout(0, layout))
+        row, column = (
+            gl.arange(0, 4, gl.SliceLayout(1, layout)),
+            gl.arange(0, 2, gl.SliceLayout(0, layout)),
+        )
         gl.store(y + column, gl.sum(gl.load(x + row[:, None] * 2 + column[None, :]), 0))
 
     if triton.__version__ >= "3.6":

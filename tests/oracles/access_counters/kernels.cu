@@ -178,9 +178,9 @@ KERNEL(matrix_copies) {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])
                  : "r"(unsigned(__cvta_generic_to_shared(&from[row][k]))));
-    asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%4], {%0, %1, %2, %3};" ::"r"(r[0]),
-                 "r"(r[1]), "r"(r[2]), "r"(r[3]),
-                 "r"(unsigned(__cvta_generic_to_shared(&to[row][k]))));
+    asm volatile(
+        "stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%4], {%0, %1, %2, %3};" ::"r"(r[0]),
+        "r"(r[1]), "r"(r[2]), "r"(r[3]), "r"(unsigned(__cvta_generic_to_shared(&to[row][k]))));
   }
   __syncthreads();
   for (int i = t; i < 384; i += 128)

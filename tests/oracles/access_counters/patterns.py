@@ -56,11 +56,12 @@ def access_of(pattern):
 
 
 def kernel_of(patterns, on_device):
-    """Pattern i is on line `line_of(i)`."""
+    """Pattern i is on line `line_of(i)`. Off the device all store zeros, so that none races."""
     lines = []
     for i, pattern in enumerate(patterns):
         lines += [SETUP.format(512 * i), access_of(pattern) + USE * on_device]
-    return HEAD + "\n".join(lines) + "\n" + SINK * on_device + "\n}\n"
+    head = HEAD if on_device else HEAD.replace("%v, %t", "%v, 0")
+    return head + "\n".join(lines) + "\n" + SINK * on_device + "\n}\n"
 
 
 def line_of(index):
@@ -114,7 +115,9 @@ def draw(rng, instruction, size, **more):
     active = [True] * 32 if "matrix" in instruction else mask(rng)
 
     def masked(distinct):
-        return [at if on else -1 for at, on in zip(offsets(rng, size, distinct), active)]
+        return [
+            at if on else -1 for at, on in zip(offsets(rng, size, distinct), active, strict=True)
+        ]
 
     pattern = {"instruction": instruction, "bytes": size, **more}
     if not instruction.startswith("cp"):

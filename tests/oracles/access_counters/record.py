@@ -6,6 +6,7 @@ Needs nvcc, ncu and CuPy. It writes drawn_patterns.jsonl, kernel_counters.jsonl 
 """
 
 import csv
+import itertools
 import json
 import re
 import subprocess
@@ -17,10 +18,10 @@ from patterns import MEMORY_BYTES, batches, kernel_of, lanes_of
 
 SOURCE = Path(__file__).with_name("kernels.cu")
 COLUMNS = {
-    "wavefronts": "L1 Wavefronts Shared",
-    "least_wavefronts": "L1 Wavefronts Shared Ideal",
-    "sectors": "L2 Theoretical Sectors Global",
-    "least_sectors": "L2 Theoretical Sectors Global Ideal",
+    "wavefronts": "memory_l1_wavefronts_shared",
+    "least_wavefronts": "memory_l1_wavefronts_shared_ideal",
+    "sectors": "memory_l2_theoretical_sectors_global",
+    "least_sectors": "memory_l2_theoretical_sectors_global_ideal",
 }
 
 
@@ -59,13 +60,13 @@ def launch_all(folder, scale):
 
 
 def listings(text):
-    """For each launch, a dict for each of its instructions."""
-    for part in text.split('"Kernel Name"')[1:]:
+    """For each launch, a dict for each of its instructions. ncu lists some launches twice."""
+    for part, _ in itertools.groupby(text.split('"Kernel Name"')[1:]):
         yield list(csv.DictReader(part.splitlines()[1:]))
 
 
 def counts_of(rows):
-    return {name: sum(int(row.get(title) or 0) for row in rows) for name, title in COLUMNS.items()}
+    return {name: sum(int(row.get(title, 0)) for row in rows) for name, title in COLUMNS.items()}
 
 
 def between_barriers(rows):
@@ -101,8 +102,7 @@ def record(folder, scale):
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda name: assemble(folder, name), names))
     report = folder / "report.ncu-rep"
-    stems = "memory_l1_wavefronts_shared", "memory_l2_theoretical_sectors_global"
-    metrics = ",".join(stem + ideal for stem in stems for ideal in ("", "_ideal"))
+    metrics = ",".join(COLUMNS.values())
     profiler = ["ncu", "--clock-control=none", "--metrics", metrics, "-f", "-o", report]
     subprocess.run([*profiler, sys.executable, __file__, folder, str(scale), "launch"], check=True)
     with (folder / "source.csv").open("w") as table:

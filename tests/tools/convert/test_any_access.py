@@ -27,10 +27,18 @@ def ways_of(request, width):
 
 def random_access(rng):
     """Each thread has some runs of a row, and perhaps the last threads are masked."""
-    threads, runs, vector = rng.choice([32, 48, 96, 160]), rng.choice([1, 3, 5]), rng.choice([1, 2, 4])
+    threads, runs, vector = (
+        rng.choice([32, 48, 96, 160]),
+        rng.choice([1, 3, 5]),
+        rng.choice([1, 2, 4]),
+    )
     across, active = rng.choice([1, 3, 6, 8]), rng.choice([threads, threads - 7])
     table = [
-        [(t // across, (r * across + t % across) * vector + v) if t < active else None for r in range(runs) for v in range(vector)]
+        [
+            (t // across, (r * across + t % across) * vector + v) if t < active else None
+            for r in range(runs)
+            for v in range(vector)
+        ]
         for t in range(threads)
     ]
     return table, vector, (runs * across + rng.choice([0, 1, 2, 8])) * vector
@@ -45,7 +53,8 @@ def test_conflicts_and_sectors_of_any_access_are_those_of_its_addresses(check):
         touched = [sum(len({a // 32 for a in each.values()}) for each in warp) for warp in warps]
         least = [sum(-(-len(each) * 4 * vector // 32) for each in warp) for warp in warps]
         waste, sectors = max((t - n, t) for t, n in zip(touched, least, strict=True))
-        given = f"fragment({table}, {len(table)}, {len(table[0])}, 32), lambda r, c: {pitch} * r + c, 32"
+        layout = f"fragment({table}, {len(table)}, {len(table[0])}, 32)"
+        given = f"{layout}, lambda r, c: {pitch} * r + c, 32"
         claims.append(f'assert bank_conflicts({given}, "sm_90", "store", {vector}) == {ways}')
         claims.append(f"s = sectors({given}, {vector})")
         claims.append(f"assert (s.sectors, s.least_sectors) == {sectors, sectors - waste}")
@@ -108,7 +117,10 @@ def test_what_the_search_prints_is_one_to_one_and_free_of_conflicts(cli, layout,
 
 def test_tma_may_leave_conflicts_that_threads_alone_would_not(cli):
     column = ["(32,1):(1,0)", "--shape", "32x1", "--bits", 32, "--format", "json"]
-    rows = "#ttg.blocked<{sizePerThread = [1, 1], threadsPerWarp = [32, 1], warpsPerCTA = [1, 1], order = [0, 1]}>"
+    rows = (
+        "#ttg.blocked<{sizePerThread = [1, 1], threadsPerWarp = [32, 1], "
+        "warpsPerCTA = [1, 1], order = [0, 1]}>"
+    )
     words = [rows, "--shape", "32x32", "--vector", 1, *column[3:]]
     assert cli("banks", *words).json["bank_conflicts"] == 1
     found = cli("banks", *words, "--addressed-by", "tma").json
@@ -135,7 +147,9 @@ def test_sectors_say_what_breaks_coalescing(cli):
     def text(memory):
         return cli("sectors", "(32,4):(4,1)", memory, "--shape", "128", "--bits", 32).stdout
 
-    assert text("128:1").startswith("coalesced\n  a warp takes 16 sectors and 4 lines for 1 request")
+    assert text("128:1").startswith(
+        "coalesced\n  a warp takes 16 sectors and 4 lines for 1 request"
+    )
     assert "is not aligned to 8 bytes" in text("gmem_ptr[32b](0x1004) o 128:1")
     assert "lane 0 starts 16 bytes into a sector" in text("gmem_ptr[32b](0x1010) o 128:1")
     assert "of lane 1, is 48 bytes further" in text("(4,32):(1,16)")
@@ -152,7 +166,9 @@ def test_a_descriptor_is_held_to_the_layout_that_filled_its_buffer(check):
         assert describes(0x4000004000010000, lambda m, k: 72 * m + k, (64, 16), 16, "sm_90")
     """)
     assert (right["verdict"], second["verdict"]) == ("proved", "proved")
-    assert "element (8, 0) lies at offset 512, but the descriptor reads it at 256" in stride["message"]
+    assert (
+        "element (8, 0) lies at offset 512, but the descriptor reads it at 256" in stride["message"]
+    )
     assert "a stride of 1024 and a swizzle of 128" in stride["message"]
     assert "a swizzle of 128" in swizzle["message"]
     assert none["verdict"] == "refuted" and "No other start" in none["message"]

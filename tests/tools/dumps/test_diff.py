@@ -10,7 +10,9 @@ import pytest
 def sides(root, tmp_path):
     """The new side lacks the swizzle."""
     text = (root / "docs/examples/dumps/gram.ttgir").read_text()
-    plain = re.sub(r"vec = \d+, perPhase = \d+, maxPhase = \d+", "vec = 1, perPhase = 1, maxPhase = 1", text)
+    plain = re.sub(
+        r"vec = \d+, perPhase = \d+, maxPhase = \d+", "vec = 1, perPhase = 1, maxPhase = 1", text
+    )
     for name, dump in {"old": text, "new": plain}.items():
         (tmp_path / name / "key").mkdir(parents=True)
         (tmp_path / name / "key/gram.ttgir").write_text(dump)
@@ -34,7 +36,13 @@ def test_a_lost_swizzle_shows_on_its_line_and_fails_a_build(cli, sides):
 
 def test_variants_of_one_name_pair_up_by_what_they_are(cli, sides):
     old, new = sides
-    small = (old / "key/gram.ttgir").read_text().replace("64x64", "32x32").replace("64x1", "32x1").replace("1x64", "1x32")
+    small = (
+        (old / "key/gram.ttgir")
+        .read_text()
+        .replace("64x64", "32x32")
+        .replace("64x1", "32x1")
+        .replace("1x64", "1x32")
+    )
     for path in (old / "a", new / "z"):
         path.mkdir()
         (path / "gram.ttgir").write_text(small)
@@ -46,7 +54,9 @@ def test_variants_of_one_name_pair_up_by_what_they_are(cli, sides):
 def test_what_has_no_price_is_no_pass(cli, sides):
     old, new = sides
     path = new / "key/gram.ttgir"
-    path.write_text((old / "key/gram.ttgir").read_text().replace("swizzled_shared", "future_shared"))
+    path.write_text(
+        (old / "key/gram.ttgir").read_text().replace("swizzled_shared", "future_shared")
+    )
     assert cli("diff", old, new, "--fail-on", "conflicts").returncode == 3
 
 

@@ -1,27 +1,14 @@
 """Wavefronts and sectors, against what Nsight Compute counts on Hopper."""
 
+import collections
 import json
+import runpy
 
 import pytest
 
-KERNEL = """\
-.version 8.0
-.target sm_90
-.address_size 64
-.visible .entry patterns(.param .u64 lanes, .param .u64 data) {{
-  .shared .align 1024 .b8 tile[16384];
-  .reg .pred %on; .reg .b32 %t, %tile, %shared, %global, %size, %v; .reg .b64 %lane, %data, %at;
-  mov.u32 %t, %tid.x; mov.u32 %tile, tile; mov.u32 %v, 0; ld.param.u64 %data, [data];
-  ld.param.u64 %lane, [lanes]; mad.wide.u32 %lane, %t, 16, %lane;
-{}
-}}
-"""
-FIRST_LINE = KERNEL.splitlines().index("{}") + 1
-SETUP = (
-    "ld.global.v4.b32 {{%shared, %global, %size, _}}, [%lane+{}]; setp.ge.s32 %on, %size, 0; "
-    "add.u32 %shared, %shared, %tile; mad.wide.u32 %at, %global, 1, %data; "
-    "cp.async.wait_all; bar.sync 0;"
-)
+NAMES = "wavefronts", "least_wavefronts", "sectors", "least_sectors"
+# Copies whose size is in a register, and atomics that ptxas makes a loop of.
+ESTIMATED = "cp.async", "atom.shared.add.f32", "red.shared.add.u64"
 COUNTERS = {
     "shared": "memory_l1_wavefronts_shared",
     "global": "memory_l2_theoretical_sectors_global",
@@ -38,53 +25,69 @@ INEXACT = {
 }
 
 
-def access_of(pattern):
-    instruction, size = pattern["instruction"], pattern["bytes"]
-    if instruction.startswith("cp"):
-        return f"@%on {instruction}.shared.global [%shared], [%at], {size}, %size;"
-    count = max(size // 4, 1)
-    opcode = f"{instruction}{f'.v{count}' * (count > 1)}.b{8 * min(size, 4)}"
-    address = "[%at]" if "global" in instruction else "[%shared]"
-    if instruction.startswith("ld"):
-        return f"@%on {opcode} {{{', '.join(['_'] * count)}}}, {address};"
-    return f"@%on {opcode} {address}, {{{', '.join(['%v'] * count)}}};"
-
-
-def lanes_of(pattern):
-    """For each lane: its two offsets, the bytes that it reads or -1 if it is idle, and a 0."""
-    shared = pattern.get("shared") or pattern["global"]
-    rows = zip(shared, pattern.get("global", shared), pattern.get("sizes", [0] * 32), strict=True)
-    return [word for s, g, size in rows for word in (s, g, size if s >= 0 else -1, 0)]
-
-
 def totals(accesses, space):
     return [sum(a[key] for a in accesses if a["space"] == space) for key in ("cost", "least")]
 
 
-def test_patterns_of_addresses(check, reference, tmp_path):
-    patterns = reference("gpu/access_patterns.jsonl")
-    lines = [line for i, p in enumerate(patterns) for line in (SETUP.format(512 * i), access_of(p))]
-    (tmp_path / "patterns.ptx").write_text(KERNEL.format("\n".join(lines)))
-    lanes = [word for pattern in patterns for word in lanes_of(pattern)]
-    spec = f"""
-        lanes = tensor("i32", {len(lanes)}, values={lanes})
-        assert safe(launch("patterns.ptx", (lanes, tensor("u8", 32768, writable=True)), 1, 32))"""
-    (result,) = check(spec, "-v")
-    assert result["verdict"] == "proved", result["message"]
-    wrong = []
-    for i, pattern in enumerate(patterns):
-        accesses = [a for a in result["accesses"] if a["line"] == FIRST_LINE + 2 * i + 1]
-        names = "wavefronts", "least_wavefronts", "sectors", "least_sectors"
-        ours = dict(
-            zip(names, totals(accesses, "shared") + totals(accesses, "global"), strict=True)
-        )
-        wrong += [
-            (pattern["instruction"], name, ours[name] - count)
+def counts_of(accesses):
+    return dict(zip(NAMES, totals(accesses, "shared") + totals(accesses, "global"), strict=True))
+
+
+@pytest.fixture
+def mismatches(check, root, tmp_path):
+    """Of patterns: the instruction, the counter, and by how much ours is higher."""
+    drawing = runpy.run_path(root / "tests/oracles/access_counters/patterns.py")
+
+    def compare(patterns):
+        (tmp_path / "patterns.ptx").write_text(drawing["kernel_of"](patterns, on_device=False))
+        lanes = [word for pattern in patterns for word in drawing["lanes_of"](pattern)]
+        spec = f"""
+            lanes = tensor("i32", {len(lanes)}, values={lanes})
+            data = tensor("u8", 32768, writable=True)
+            assert safe(launch("patterns.ptx", (lanes, data, None), 1, 32))"""
+        (result,) = check(spec, "-v")
+        assert result["verdict"] == "proved", result["message"]
+        at_line = collections.defaultdict(list)
+        for access in result["accesses"]:
+            at_line[access["line"]].append(access)
+        return [
+            (pattern["instruction"], name, ours - count)
+            for i, pattern in enumerate(patterns)
             for name, count in pattern["counts"].items()
-            if ours[name] != count
+            if (ours := counts_of(at_line[drawing["line_of"](i)])[name]) != count
         ]
+
+    return compare
+
+
+def test_patterns_of_addresses(mismatches, reference):
     # Where random addresses collide on both sides of a copy, the two conflicts can overlap.
+    wrong = mismatches(reference("gpu/access_patterns.jsonl"))
     assert wrong == [("cp.async.ca", "wavefronts", 1)] * 6
+
+
+def test_drawn_patterns(mismatches, reference):
+    patterns = reference("gpu/drawn_patterns.jsonl")
+    assert mismatches([p for p in patterns if not p["instruction"].startswith(ESTIMATED)]) == []
+
+
+def test_kernels_whose_accesses_ptxas_joins(check, reference, root):
+    counted = reference("gpu/kernel_counters.jsonl")
+    ptx = root / "tests/reference/gpu/counted_kernels.ptx"
+    claims = [
+        f"""assert safe(launch("{ptx}", (x, y, index, {each["n"]}),
+            {each["grid"]}, {each["block"]}, kernel="{each["kernel"]}"))"""
+        for each in counted
+    ]
+    tensors = """x, y = tensor("f32", 16384), tensor("f32", 16384, writable=True)
+index = tensor("i32", 1024, values=[(7 * i * i + i) % 64 for i in range(1024)])"""
+    results = check("\n".join([tensors, *claims]), "-v")
+    wrong = [
+        each["kernel"]
+        for each, result in zip(counted, results, strict=True)
+        if counts_of(result["accesses"]) != {name: each[name] for name in NAMES}
+    ]
+    assert wrong == ["padded_copies"]  # It has a cp.async.cg.
 
 
 def test_whole_kernels(cli, all_cases):

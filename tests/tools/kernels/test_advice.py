@@ -1,4 +1,4 @@
-"""The advice on shared buffers, followed: the kernel is still right, and costs what was promised."""
+"""The advice on shared buffers, followed: the kernel stays right, and costs what was promised."""
 
 import pytest
 
@@ -35,6 +35,7 @@ def counted(cli, tmp_path, nvcc):
         ("float4", 8, "row * 8 + column", "__shared__ UNIT tile[32 * 24]", "(96,8):(8,1)"),
         ("float4", 12, "row * 12 + column", "extern __shared__ UNIT tile[]", "(32,12):(12,1)"),
         ("float4", 8, "row * 8 + (column ^ row % 2)", "__shared__ UNIT tile[32 * 24]", "Sw<1,0,3>"),
+        ("float", 32, "row * 32 + column", "__shared__ UNIT tile[32 * 40]", "(40,32):(32,1)"),
     ],
 )
 def test_each_remedy_removes_the_conflicts(counted, unit, width, place, declaration, layout):
@@ -47,7 +48,14 @@ def test_each_remedy_removes_the_conflicts(counted, unit, width, place, declarat
 
 
 def test_what_a_descriptor_reads_gets_no_remedy(cli, all_cases):
-    words = ["check", "tilelang_matmul_0.layout", "triton_matmul90.layout", "-v", "--format", "json"]
+    words = [
+        "check",
+        "tilelang_matmul_0.layout",
+        "triton_matmul90.layout",
+        "-v",
+        "--format",
+        "json",
+    ]
     results = cli(*words, cwd=all_cases / "nvidia").json["results"]
     buffers = [buffer for result in results for buffer in result.get("buffers", [])]
     assert buffers and not any(buffer["remedies"] for buffer in buffers)

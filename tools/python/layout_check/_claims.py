@@ -126,7 +126,7 @@ def describes(
     origin: Sequence[int] | None = None,
     base: int | None = None,
 ) -> Result:
-    """A matrix descriptor finds the (mn, k) elements from `origin` on where `memory` has put them."""
+    """A matrix descriptor finds the (mn, k) elements from `origin` on where `memory` has them."""
     arguments = descriptor, memory, shape, bits, arch, mn_major, origin, base
     return _decide_call(Call("describes", arguments), "auto", TIMEOUT)
 

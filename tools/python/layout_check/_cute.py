@@ -16,7 +16,7 @@ from ._program import builtin
 
 @builtin
 def cute(text: object, operand: str | None = None) -> Layout:
-    """From a layout or a tensor of CuTe's, or what it prints. A tiled copy or MMA needs its operand."""
+    """From CuTe's layout or tensor, or its text. A tiled copy or MMA needs its operand."""
     return make_layout("cute", str(text), operand=operand)
 
 

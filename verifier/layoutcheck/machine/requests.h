@@ -15,12 +15,14 @@ namespace layoutcheck::machine {
 struct SharedRequest {
   std::uint32_t pc = 0;
   SharedAccess access = SharedAccess::Load;
-  int bytes = 0;                        ///< Of a lane.
-  std::vector<std::int64_t> addresses;  ///< For each lane, or -1 if it is idle.
+  int bytes = 0;                             ///< Of a lane.
+  std::vector<std::int64_t> addresses = {};  ///< For each lane, or -1 if it is idle.
   /// Only of a cp.async: where each lane reads, from the start of some line, or -1 if it does not.
   std::vector<std::int64_t> sources = {};
   bool bypassesL1 = false;
   bool fillsZeros = false;
+  bool servesEachLane = false;  ///< An atomic, whose lanes take turns also on one word.
+  int pieceBytes = 0;  ///< Of the accesses that the assembler has joined into it, if it has.
 
   // NOLINTNEXTLINE(modernize-use-nullptr): the compiler compares an ordering with 0
   auto operator<=>(const SharedRequest&) const = default;

@@ -100,6 +100,27 @@ BankCount countPhases(const BankPhases& phases, std::span<const std::int64_t> ad
   return count;
 }
 
+// Two phases share a wavefront only if that needs no second one. Otherwise each takes its own.
+BankCount countMergedPhases(const BankPhases& single, std::span<const std::int64_t> addresses) {
+  const std::size_t lanes = 2 * single.lanes.back();
+  BankPhases merged = single;
+  merged.lanes.push_back(lanes);
+  BankCount count = countPhases(merged, addresses);
+  if (count.ways == 1) return count;
+  const auto wavefrontsOf = [&](const BankPhases& phases, std::size_t first) -> std::int64_t {
+    if (first >= addresses.size()) return 0;
+    const auto part = addresses.subspan(
+        first, std::min<std::size_t>(2 * phases.lanes.back(), addresses.size() - first));
+    return std::ranges::max(part) < 0 ? 0 : countPhases(phases, part).wavefronts;
+  };
+  count.wavefronts = 0;
+  for (std::size_t first = 0; first < addresses.size(); first += 2 * lanes)
+    count.wavefronts += wavefrontsOf(merged, first) <= 1
+                            ? 1
+                            : wavefrontsOf(single, first) + wavefrontsOf(single, first + lanes);
+  return count;
+}
+
 }  // namespace
 
 std::string_view toString(SharedAccess access) { return kSharedAccessNames[std::size_t(access)]; }
@@ -153,7 +174,7 @@ BankCount countBanks(const Target& target, SharedAccess access, int bytes,
       throw Error(fmt::format("lane {} moves {} bytes at byte {}, which is not aligned", lane,
                               bytes, addresses[lane]));
   if (mergesPhasesOfNeighbours(target, access, bytes) && neighboursShareAddresses(addresses))
-    phases.lanes.push_back(2 * phases.lanes.back());
+    return countMergedPhases(phases, addresses);
   BankCount count = countPhases(phases, addresses);
   if (maySeeHalfTheBanks(target, phases, access, bytes)) {
     BankCount other = countPhases(consecutivePhases(kUsualBanks, bytes), addresses);

@@ -60,8 +60,9 @@ std::optional<SharedBuffer> describe(const SharedUse& use, const SharedUse::Vari
   std::vector<std::pair<std::int64_t, SharedUse::Counted>> byWaste;
   for (const SharedUse::Counted& each : use.requests) {
     Word bounds = 0;
+    const int bytes = each.request->bytes | each.request->pieceBytes;
     for (const std::int64_t address : each.request->addresses)
-      if (buffer.offsetOf(address) >= 0) bounds |= buffer.offsetOf(address) | each.request->bytes;
+      if (buffer.offsetOf(address) >= 0) bounds |= buffer.offsetOf(address) | bytes;
     if (bounds == 0) continue;
     buffer.unitBytes = std::min(buffer.unitBytes, int(bounds & -bounds));
     const RequestCost cost = costOf(use.target, *each.request);

@@ -26,29 +26,53 @@ struct Recount {
   bool conflicts = false;
 };
 
-/// Nothing if an access breaks, or the count reaches `limit`.
-std::optional<Recount> recount(const BufferUse& buffer,
-                               std::span<const SharedUse::Counted> requests, const Rows& rows,
-                               const Arrangement& arrangement, std::int64_t limit) {
+/// Nothing if the access breaks.
+std::optional<RequestCost> costOfMoved(SharedRequest request, const BufferUse& buffer,
+                                       const Rows& rows, const Arrangement& arrangement) {
   const auto moved = [&](std::int64_t offset) {
     const std::int64_t plain = rows.swizzle.apply(offset);
     return arrangement.at(plain / rows.pitch, plain % rows.pitch);
   };
+  const auto alignment = static_cast<std::int64_t>(std::bit_ceil<unsigned>(request.bytes));
+  for (std::int64_t& address : request.addresses) {
+    const std::int64_t offset = buffer.offsetOf(address);
+    if (offset < 0) continue;
+    const std::int64_t distance = moved(offset) - offset;
+    for (int byte = buffer.unitBytes; byte < request.bytes; byte += buffer.unitBytes)
+      if (moved(offset + byte) != offset + byte + distance) return std::nullopt;
+    if (distance % alignment != 0) return std::nullopt;
+    address += distance;
+  }
+  return costOf(buffer.all.target, request);
+}
+
+/// What the assembler has joined falls apart where it is no longer aligned, and under a swizzle,
+/// whose addresses are not a constant apart.
+std::optional<RequestCost> costOfPieces(SharedRequest request, const BufferUse& buffer,
+                                        const Rows& rows, const Arrangement& arrangement) {
+  const bool isJoined = request.pieceBytes != 0 && request.pieceBytes < request.bytes;
+  if (!isJoined || arrangement.phases == 1) {
+    const std::optional<RequestCost> whole = costOfMoved(request, buffer, rows, arrangement);
+    if (whole || !isJoined) return whole;
+  }
+  request.bytes /= 2;
+  const std::optional<RequestCost> low = costOfPieces(request, buffer, rows, arrangement);
+  for (std::int64_t& address : request.addresses) address += address < 0 ? 0 : request.bytes;
+  const std::optional<RequestCost> high = costOfPieces(request, buffer, rows, arrangement);
+  if (!low || !high) return std::nullopt;
+  return RequestCost{low->wavefronts + high->wavefronts, low->least + high->least,
+                     low->conflicts || high->conflicts};
+}
+
+/// Nothing if an access breaks, or the count reaches `limit`.
+std::optional<Recount> recount(const BufferUse& buffer,
+                               std::span<const SharedUse::Counted> requests, const Rows& rows,
+                               const Arrangement& arrangement, std::int64_t limit) {
   Recount total;
   for (const SharedUse::Counted& each : requests) {
-    SharedRequest request = *each.request;
-    const auto alignment = static_cast<std::int64_t>(std::bit_ceil<unsigned>(request.bytes));
-    for (std::int64_t& address : request.addresses) {
-      const std::int64_t offset = buffer.offsetOf(address);
-      if (offset < 0) continue;
-      const std::int64_t distance = moved(offset) - offset;
-      for (int byte = buffer.unitBytes; byte < request.bytes; byte += buffer.unitBytes)
-        if (moved(offset + byte) != offset + byte + distance) return std::nullopt;
-      if (distance % alignment != 0) return std::nullopt;
-      address += distance;
-    }
-    const RequestCost cost = costOf(buffer.all.target, request);
-    total = {total.wavefronts + each.times * cost.wavefronts, total.conflicts || cost.conflicts};
+    const std::optional<RequestCost> cost = costOfPieces(*each.request, buffer, rows, arrangement);
+    if (!cost) return std::nullopt;
+    total = {total.wavefronts + each.times * cost->wavefronts, total.conflicts || cost->conflicts};
     if (total.wavefronts >= limit) return std::nullopt;
   }
   return total;

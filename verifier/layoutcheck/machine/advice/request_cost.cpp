@@ -27,6 +27,15 @@ RequestCost costOnNvidia(const Target& target, const SharedRequest& request) {
   return {wavefronts, std::min(wavefronts, packedWavefronts(lanes, request.bytes)), banks.ways > 1};
 }
 
+RequestCost costOfAtomic(const Target& target, const SharedRequest& atomic) {
+  RequestCost cost = costOnNvidia(target, atomic);
+  std::array<std::int64_t, kWavefrontBytes / 4> lanesInBank = {};
+  for (const std::int64_t address : atomic.addresses)
+    if (address >= 0) ++lanesInBank[address % kWavefrontBytes / 4];
+  cost.wavefronts = std::max(cost.wavefronts, std::ranges::max(lanesInBank));
+  return cost;
+}
+
 /// An access that is not aligned to its size counts as several that are.
 RequestCost costOnAmd(const Target& target, const SharedRequest& request) {
   Word bounds = std::bit_ceil<unsigned>(request.bytes);
@@ -83,8 +92,8 @@ RequestCost costOfCopy(const SharedRequest& copy) {
 
 RequestCost costOf(const Target& target, const SharedRequest& request) {
   if (!request.sources.empty()) return costOfCopy(request);
-  return target.vendor() == Vendor::Amd ? costOnAmd(target, request)
-                                        : costOnNvidia(target, request);
+  if (target.vendor() == Vendor::Amd) return costOnAmd(target, request);
+  return request.servesEachLane ? costOfAtomic(target, request) : costOnNvidia(target, request);
 }
 
 }  // namespace layoutcheck::machine

@@ -1,11 +1,13 @@
 #include <layoutcheck/machine/cluster/costs.h>
 
 #include <layoutcheck/hardware/sectors.h>
+#include <layoutcheck/machine/joints.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <tuple>
+#include <utility>
 
 namespace layoutcheck::machine::LAYOUTCHECK_WIDTH {
 
@@ -92,13 +94,17 @@ void Costs::pinShared(std::uint32_t pc, std::uint64_t address, int bytes) {
 }
 
 void Costs::countLanes(std::uint32_t pc, SharedAccess access, int bytes,
-                       const Row<std::uint64_t>& addresses, LaneMask lanes) {
+                       const Row<std::uint64_t>& addresses, LaneMask lanes, bool servesEachLane) {
   const auto lanesIn = [&](Space space) {
     return lanes & lanesWhere([&](int lane) { return isIn(space, addresses[lane]); });
   };
   if (const LaneMask inShared = lanesIn(Space::Shared);
       inShared != 0 && (setting_.body.lockstep || bytes <= mostBytes(access)))
-    countShared({pc, access, bytes, sharedAddresses(addresses, inShared)});
+    countShared({.pc = pc,
+                 .access = access,
+                 .bytes = bytes,
+                 .addresses = sharedAddresses(addresses, inShared),
+                 .servesEachLane = servesEachLane});
   if (const LaneMask inGlobal = lanesIn(Space::Global)) {
     const std::int64_t sectors =
         countDistinct(inGlobal, [&](int lane) { return addresses[lane] / kSectorBytes; });
@@ -142,7 +148,36 @@ void Costs::countWhole(std::uint32_t pc, int bytes) {
     add(pc, Space::Shared, {1, bytes / kWavefrontBytes, bytes / kWavefrontBytes});
 }
 
-std::vector<AccessCost> Costs::report() const {
+Costs Costs::assembled() const {
+  Costs joined = *this;
+  if (setting_.body.lockstep || !hasAllRequests_) return joined;
+  std::map<std::uint32_t, Word> addressBits;
+  for (const auto& [request, repeated] : requests_)
+    for (const std::int64_t address : request.addresses)
+      if (address >= 0 && repeated.times != 0) addressBits[request.pc] |= address;
+  const auto requestsAt = [](const auto& requests, std::uint32_t pc) {
+    return std::pair(requests.lower_bound({pc}), requests.lower_bound({pc + 1}));
+  };
+  for (const Joint& joint : jointsOf(setting_.body, addressBits)) {
+    for (const std::uint32_t pc : joint.pcs) {
+      const auto [first, last] = requestsAt(joined.requests_, pc);
+      joined.requests_.erase(first, last);
+      joined.totals_.erase({pc, Space::Shared});
+    }
+    for (auto [piece, last] = requestsAt(requests_, joint.pcs[0]); piece != last; ++piece) {
+      const std::int64_t times = piece->second.times;
+      if (times == 0) continue;
+      SharedRequest whole = piece->first;
+      whole.pieceBytes = std::exchange(whole.bytes, joint.bytes);
+      const RequestCost cost = costOf(setting_.launch.kernel.target, whole);
+      joined.add(whole.pc, Space::Shared, {times, times * cost.wavefronts, times * cost.least});
+      joined.requests_.emplace(std::move(whole), Repeated{cost, times});
+    }
+  }
+  return joined;
+}
+
+std::vector<AccessCost> Costs::byLine() const {
   std::map<std::tuple<std::string, int, std::string, Space>, AccessCost> rows;
   for (const auto& [key, total] : totals_) {
     const Site site = setting_.body.siteOf(setting_.body.instructions[key.first]);
@@ -160,7 +195,7 @@ std::vector<AccessCost> Costs::report() const {
   return costs;
 }
 
-std::vector<SharedBuffer> Costs::buffers() const {
+std::vector<SharedBuffer> Costs::advise() const {
   SharedUse use{.target = setting_.launch.kernel.target,
                 .addressMask = kOwnAddressMask,
                 .isComplete = hasAllRequests_};

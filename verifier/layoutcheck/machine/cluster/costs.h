@@ -17,8 +17,9 @@ class Costs {
 
   /// One request of a warp, at generic addresses.
   void count(std::uint32_t pc, SharedAccess access, int bytes, const Row<std::uint64_t>& addresses,
-             LaneMask lanes) {
-    if (setting_.options.countAccesses) countLanes(pc, access, bytes, addresses, lanes);
+             LaneMask lanes, bool servesEachLane = false) {
+    if (setting_.options.countAccesses)
+      countLanes(pc, access, bytes, addresses, lanes, servesEachLane);
   }
   /// One cp.async of a warp, of which each lane reads `sizes` bytes.
   void countCopy(std::uint32_t pc, const Row<std::uint64_t>& from, const Row<std::uint64_t>& to,
@@ -34,8 +35,8 @@ class Costs {
   void take(Costs& other);
   void clear();
   /// By source line, instruction and space.
-  std::vector<AccessCost> report() const;
-  std::vector<SharedBuffer> buffers() const;
+  std::vector<AccessCost> report() const { return assembled().byLine(); }
+  std::vector<SharedBuffer> buffers() const { return assembled().advise(); }
 
  private:
   struct Total {
@@ -49,9 +50,13 @@ class Costs {
   };
 
   void countLanes(std::uint32_t pc, SharedAccess access, int bytes,
-                  const Row<std::uint64_t>& addresses, LaneMask lanes);
+                  const Row<std::uint64_t>& addresses, LaneMask lanes, bool servesEachLane = false);
   void countShared(SharedRequest request);
   void pinShared(std::uint32_t pc, std::uint64_t address, int bytes);
+  /// With the accesses that the assembler joins.
+  Costs assembled() const;
+  std::vector<AccessCost> byLine() const;
+  std::vector<SharedBuffer> advise() const;
   void add(std::uint32_t pc, Space space, const Total& more);
 
   const Setting& setting_;

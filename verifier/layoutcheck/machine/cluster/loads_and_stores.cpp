@@ -152,7 +152,10 @@ void updateAtomically(const Step& step) {
                                  elementAt(store, words.data(), at, bits)));
     for (int i = 0; i < instruction.outputCount; ++i) before[i][lane] = words[i];
   }
-  step.cluster.costs.count(step.pc, SharedAccess::Store, instruction.bytes, addresses, step.lanes);
+  // The lanes that add 1 to a word are counted at once, with ATOMS.POPC.INC.
+  const LaneMask addingOne = lanesWhere([&](int lane) { return (*rows[0])[lane] == 1; });
+  step.cluster.costs.count(step.pc, SharedAccess::Store, instruction.bytes, addresses, step.lanes,
+                           (step.lanes & ~addingOne) != 0);
   // What it read depends on the order of the threads. Only with one cluster is that a possible one.
   const Setting& setting = step.cluster.setting;
   for (int i = 0; i < instruction.outputCount; ++i) {

@@ -77,7 +77,8 @@ Value describes(Call& call) {
         element[1] += k;
         return start * 8 / width + offsets(element);
       });
-  if (mismatch && !call.in.explorer().symbolic()) call.in.explorer().explanation() = {.text = *mismatch};
+  if (mismatch && !call.in.explorer().symbolic())
+    call.in.explorer().explanation() = {.text = *mismatch};
   return Value::boolean(!mismatch);
 }
 

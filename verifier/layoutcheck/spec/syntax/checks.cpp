@@ -77,8 +77,8 @@ void addMissed(const Block& block, const Reached& reached, std::vector<const Stm
 
 bool isClaimBuiltin(std::string_view name) {
   constexpr std::array<std::string_view, 13> kClaims{
-      "all",     "any",    "equal",        "injective", "bijective", "covers",
-      "inverse", "matmul", "thread_local", "safe",      "computes",  "preserves", "describes"};
+      "all",    "any",          "equal", "injective", "bijective", "covers",   "inverse",
+      "matmul", "thread_local", "safe",  "computes",  "preserves", "describes"};
   return std::ranges::count(kClaims, name) > 0;
 }
 
