@@ -28,10 +28,9 @@ def copy(x, y, STORE: gl.constexpr):
 
 
 @gluon.jit
-def add_bias(x, y, LOAD: gl.constexpr):
-    bias = gl.load(x + gl.arange(0, 64, LOAD))
-    bias = gl.convert_layout(bias, gl.SliceLayout(0, ROWS))
-    gl.store(y + places(ROWS), gl.load(y + places(ROWS)) + bias[None, :])
+def add(x, y, LOAD: gl.constexpr):
+    other = gl.convert_layout(gl.load(x + places(LOAD)), ROWS)
+    gl.store(y + places(ROWS), gl.load(y + places(ROWS)) + other)
 
 
 @gluon.jit
@@ -51,7 +50,7 @@ def chain(x, y, DOT: gl.constexpr):
     ("kernel", "first", "op"),
     [
         (copy, OTHER_ROWS, "tt.store"),
-        (add_bias, gl.BlockedLayout([1], [32], [4], [0]), "tt.load"),
+        (add, gl.BlockedLayout([1, 4], [8, 4], [1, 4], [1, 0]), "tt.load"),
         (chain, SQUARE, "tt.dot"),
     ],
 )

@@ -1,8 +1,8 @@
 """Index arithmetic, which Triton's analysis of contiguity, divisibility and constancy must follow.
 
 The chain changes a vector `e`, and uses it in addresses, masks and values. Each vector has a line
-of its own, and its numbers are worked out here too. They keep addresses in bounds, and show which of
-the analysis's beliefs is false. No verdict rests on them.
+of its own, and its numbers are worked out here too. They keep addresses in bounds, and show which
+of the analysis's beliefs is false. No verdict rests on them.
 """
 
 import operator

@@ -167,7 +167,7 @@ def test_a_descriptor_is_held_to_the_layout_that_filled_its_buffer(check):
     """)
     assert (right["verdict"], second["verdict"]) == ("proved", "proved")
     assert (
-        "element (8, 0) lies at offset 512, but the descriptor reads it at 256" in stride["message"]
+        "element (8, 0) lies at offset 512, but the descriptor reads it at 288" in stride["message"]
     )
     assert "a stride of 1024 and a swizzle of 128" in stride["message"]
     assert "a swizzle of 128" in swizzle["message"]

@@ -64,8 +64,10 @@ class ContiguousRun {
     const Word there = offsets_.at(point ^ step);
     if (offsets_.isMasked(point ^ step) ||
         (there != neighbour && there != (here ^ flip()) && there != AccessedOffsets::kOutside)) {
-      obstacle_ = fmt::format("{}, and {} rather than {}", offsets_.describe(point),
-                              offsets_.describe(point ^ step), offsets_.offsetOf(here ^ flip()));
+      obstacle_ =
+          fmt::format("{}, and {} {} {}", offsets_.describe(point), offsets_.describe(point ^ step),
+                      offsets_.isMasked(point ^ step) ? "for offset" : "rather than",
+                      offsets_.offsetOf(here ^ flip()));
     } else if (((here & flip()) != 0) != upper) {
       obstacle_ = misaligned(point);
     }
