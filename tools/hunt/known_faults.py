@@ -12,6 +12,8 @@ MASKED_HALVES = "one mask for a pair of f16 atomics"
 UNEVEN_PADDING = "vector that padding misaligns"
 CHAINED_DOTS = "dot of the result of a dot"
 LARGE_KPACK = "kpack that is too large for K"
+NARROW_OPERAND = "operand of tcgen05.mma with rows of 16 bytes"
+FP8_SUBNORMALS = "subnormal fp8 that is widened in software"
 PROXY_FENCE = "missing proxy fence"
 
 OTHER_UPDATE = "reduction moved out of a loop: another update"
@@ -20,7 +22,7 @@ MIXED_ROWS = "reduction moved out of a loop: rows are mixed"
 LOAD_FOR_BRANCH = "pipelined load that a branch uses"
 TINY_PIPELINE = "pipelined load of a tile that is smaller than its block"
 EARLY_STORE = "pipeline that overwrites an operand of tcgen05.mma"
-RESHAPED_OPERAND = "reshape of a dot's operand in shared memory"
+EARLY_CONVERSION = "pipeline that converts the accumulator of a wgmma in flight"
 
 PASS_AT_FAULT = {
     OTHER_UPDATE: "optimize_thread_locality",
@@ -29,7 +31,7 @@ PASS_AT_FAULT = {
     LOAD_FOR_BRANCH: "pipeline",
     TINY_PIPELINE: "pipeline",
     EARLY_STORE: "pipeline",
-    RESHAPED_OPERAND: "optimize_dot_operands",
+    EARLY_CONVERSION: "pipeline",
 }
 """These are avoided by leaving the pass out."""
 

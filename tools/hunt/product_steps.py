@@ -3,11 +3,19 @@
 import math
 
 from kernel_text import bits_of, factors
-from known_faults import CHAINED_DOTS, EARLY_STORE, LARGE_KPACK, PROXY_FENCE, RESHAPED_OPERAND
+from known_faults import (
+    CHAINED_DOTS,
+    EARLY_CONVERSION,
+    EARLY_STORE,
+    LARGE_KPACK,
+    NARROW_OPERAND,
+    PROXY_FENCE,
+)
 from tile_steps import Tiles
 
 TRIPS = ["two + 1", "2 * two", "two + 1", "two", "two - 1", "two - 2", "3"]
 MOST_TRIPS = 4
+HAVE_TCGEN05 = ("sm_100", "sm_103", "sm_110")
 
 
 class Products(Tiles):
@@ -33,7 +41,7 @@ class Products(Tiles):
 
     def start(self, rng):
         self.wide = self.type = rng.choice(["float32"] * 5 + ["int32"])
-        has_warpgroups = self.target in ("sm_90", "sm_100", "sm_103", "sm_110") and self.warps >= 4
+        has_warpgroups = self.target in ("sm_90", *HAVE_TCGEN05) and self.warps >= 4
         rows = rng.choice([64, 64, 64, 128] if has_warpgroups else [16, 16, 32])
         self.shape = [rows, rng.choice([16, 16, 32])]
         if rng.random() < 0.1:
@@ -122,6 +130,8 @@ class Products(Tiles):
             [*["plain"] * 4, "added", "scaled", "reset", "skipped", "twice", "watched", "chained"]
         )
         self.add(f"x = {rng.choice(['x', zeros])}", f"seen = {zeros}")
+        if self.target == "sm_90":
+            self.triggers.add(EARLY_CONVERSION)
 
         def operands():
             left = self.operand(rng, [*batch, rows, k], type_, "step")
@@ -132,7 +142,7 @@ class Products(Tiles):
             if kind == "chained":
                 square = self.operand(rng, [*batch, k, k], type_, "step")
                 self.add(f"left = tl.dot(left, {square}{options}).to(tl.{type_})")
-                if self.target in ("sm_100", "sm_103", "sm_110"):
+                if self.target in HAVE_TCGEN05:
                     self.triggers.add(EARLY_STORE)
                 if self.avoids(CHAINED_DOTS):
                     self.add(f"left = {self.plain('left', [*batch, rows, k], type_)}")
@@ -166,9 +176,11 @@ class Products(Tiles):
         if len(self.shape) == 2 and self.shape[is_left != is_turned] >= least <= min(self.shape):
             outer, k = self.shape if is_left != is_turned else self.shape[::-1]
         other = rng.choice([16, 32]) if is_left or self.warps < 4 or outer > 32 else 64
+        is_narrow = "float8" in type_ and outer == 16 and self.target in HAVE_TCGEN05
+        if is_narrow and self.avoids(NARROW_OPERAND):
+            type_ = "float16"
         self.add(f"x = x.to(tl.{type_})")
-        if len(self.shape) == 3:
-            self.triggers.add(RESHAPED_OPERAND)
+        self.type = type_
         self.become([outer, k] if is_left != is_turned else [k, outer])
         if any("tl.dot" in line for line in self.lines):
             self.make_plain_for(CHAINED_DOTS)

@@ -3,7 +3,7 @@
 import math
 
 from kernel_text import KernelText, factors
-from known_faults import ODD_REDUCTION, REPEATED_ATOMIC, SMALL_SCAN
+from known_faults import FP8_SUBNORMALS, ODD_REDUCTION, REPEATED_ATOMIC, SMALL_SCAN
 
 
 class Tiles(KernelText):
@@ -63,9 +63,10 @@ class Tiles(KernelText):
             return rng.choice(["int8", "uint8", "int16"])
         if self.wide == "float64":
             return "float32"
-        return rng.choice(
+        type_ = rng.choice(
             ["float16", "float16", *["bfloat16"] * (self.target != "sm_75"), *self.fp8_types]
         )
+        return "float16" if type_ == "float8e4b8" and self.avoids(FP8_SUBNORMALS) else type_
 
     def along(self, axis, shape):
         index = ", ".join(":" if other == axis else "None" for other in range(len(shape)))

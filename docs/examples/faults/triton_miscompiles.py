@@ -217,6 +217,20 @@ def tiny_pipeline(x, y, two):
     tl.store(y + row * 2 + column, total)
 
 
+@triton.jit
+def chained_dots(x, y, two):
+    """sum(
+        (x[i // 32 * 32 + j] & 1) * (x[512 + 32 * j + k] & 1) * x[2048 + 32 * (i % 32) + k]
+        for j in range(32) for k in range(32)
+    )"""
+    row, k = tl.arange(0, 16)[:, None], tl.arange(0, 32)
+    left = (tl.load(x + row * 32 + k[None, :]) & 1).to(tl.float16)
+    middle = (tl.load(x + 512 + k[:, None] * 32 + k[None, :]) & 1).to(tl.float16)
+    low_bytes = x.to(tl.pointer_type(tl.int8)) + 4 * (2048 + k[:, None] + k[None, :] * 32)
+    once = tl.dot(left, middle).to(tl.float16)
+    tl.store(y + row * 32 + k[None, :], tl.dot(once, tl.load(low_bytes).to(tl.float16)))
+
+
 if triton.__version__ >= "3.5":
     from triton.experimental import gluon
     from triton.experimental.gluon import language as gl
@@ -253,7 +267,7 @@ if triton.__version__ >= "3.5":
 KERNELS = {name: each for name, each in globals().items() if isinstance(each, triton.JITFunction)}
 
 
-WARPS = {"second_reduction": 1}
+WARPS = {"second_reduction": 1, "chained_dots": 1}
 
 
 def tensor(dtype, address, size):
