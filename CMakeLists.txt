@@ -9,6 +9,7 @@ option(LAYOUTCHECK_INSTALL "Install the libraries, their CMake package and the c
        ${PROJECT_IS_TOP_LEVEL})
 option(LAYOUTCHECK_PYTHON "Build the Python package's module, which needs nanobind" OFF)
 option(LAYOUTCHECK_UNITY "Compile each folder as one file, which makes a first build much faster" ON)
+option(LAYOUTCHECK_PCH "Precompile common headers, which speeds up an unoptimised build with Clang" OFF)
 option(LAYOUTCHECK_FUZZ "Instrument all code for libFuzzer, and link the harnesses" OFF)
 option(LAYOUTCHECK_WERROR "Treat compiler warnings as errors" OFF)
 

@@ -5,13 +5,17 @@ find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 add_library(layoutcheck_testing STATIC support/main.cpp)
 layoutcheck_set_options(layoutcheck_testing)
 target_include_directories(layoutcheck_testing PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(layoutcheck_testing PUBLIC Catch2::Catch2 nlohmann_json::nlohmann_json)
+target_link_libraries(layoutcheck_testing PUBLIC Catch2::Catch2 nlohmann_json::nlohmann_json
+                                                 layoutcheck::core)
 target_compile_definitions(layoutcheck_testing PUBLIC LAYOUTCHECK_CATCH=${Catch2_VERSION_MAJOR})
 # The time goes into the libraries, so optimising the tests would only slow the build.
 target_compile_options(layoutcheck_testing PUBLIC -O0)
 target_sources(layoutcheck_testing PRIVATE support/testing.cpp)
 set_source_files_properties(support/testing.cpp PROPERTIES
                             COMPILE_DEFINITIONS LAYOUTCHECK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+layoutcheck_share_headers(layoutcheck_testing layoutcheck_testing <nlohmann/json.hpp>
+                          <support/testing.h>)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # tests/LIBRARY/ROOM/*_test.cpp is the program test_ROOM.
 foreach(library IN ITEMS core verifier kernels)
@@ -22,6 +26,7 @@ foreach(library IN ITEMS core verifier kernels)
     cmake_path(GET folder FILENAME room)
     add_executable(test_${room})
     layoutcheck_set_options(test_${room})
+    layoutcheck_share_headers(test_${room} layoutcheck_testing)
     layoutcheck_add_room(test_${room} ${folder})
     target_link_libraries(test_${room} PRIVATE layoutcheck::${library} layoutcheck_testing)
     add_test(NAME ${library}/${room} COMMAND test_${room})

@@ -34,13 +34,16 @@ def test_a_hunt_finds_shrinks_saves_and_goes_on(root, tmp_path):
 
     def hunt(*options):
         words = [sys.executable, "-B", root / "tools/hunt/hunt.py", "triton", "results", *options]
-        subprocess.run([*words, "--targets", "sm_80"], cwd=tmp_path, check=True)
+        subprocess.run([*words, "--only", "3.6"], cwd=tmp_path, check=True)
         return list(map(json.loads, (tmp_path / "results/log.jsonl").read_text().splitlines()))
 
-    (found,) = hunt("--first=31", "--seeds=1", "--families", "index")
-    assert (found["verdict"], found["steps"]) == ("refuted", ["as_other"])
-    assert lc.check(tmp_path / "results/31/launch.layout").results[0].details["blame"] == "compiler"
-    later = hunt("--first=31", "--seeds=5", "--families", "triton", "gluon")
-    assert later[0] == found and [entry["seed"] for entry in later] == [31, 32, 33, 34, 35]
+    (found,) = hunt("--first=916", "--seeds=1")
+    assert (found["verdict"], found["causes"]) == ("refuted", ["constancy of load"])
+    assert (
+        lc.check(tmp_path / "results/916/launch.layout").results[0].details["blame"] == "compiler"
+    )
+    first, *later = hunt("--seeds=70")
+    assert first == found and [entry["seed"] for entry in later] == list(range(6, 70, 10))
+    assert later[1]["causes"] == ["vector that padding misaligns"]
     proved = {entry["family"] for entry in later if entry["verdict"] == "proved"}
-    assert proved == {"triton", "gluon"}
+    assert proved == {"index", "tiles", "loops", "dots", "gluon"}

@@ -7,6 +7,21 @@ function(layoutcheck_set_options target)
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${LAYOUTCHECK_UNITY}
                                              UNITY_BUILD_MODE GROUP)
+  # The tests have a header of their own, and the module is compiled with nanobind's options.
+  if(LAYOUTCHECK_PCH AND NOT target MATCHES "^(test_|fuzz_|layoutcheck_(testing|python))")
+    layoutcheck_share_headers(${target} layoutcheck_core)
+  endif()
+endfunction()
+
+# `owner` precompiles common.h and any further headers. The others reuse that, so their flags must
+# agree with its own.
+function(layoutcheck_share_headers target owner)
+  target_compile_options(${target} PRIVATE -fPIC)
+  if(target STREQUAL owner)
+    target_precompile_headers(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/common.h ${ARGN})
+  else()
+    target_precompile_headers(${target} REUSE_FROM ${owner})
+  endif()
 endfunction()
 
 # Makes ROOM/embedded/NAME a string literal, included as <embedded/ROOM/NAME.inc>.
