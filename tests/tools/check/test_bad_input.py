@@ -43,7 +43,7 @@ ERRORS = [
     ("a = [1]\nassert a == [1]\na.append(2)", 3, 1, "cannot be changed"),
     ("assert triton('#ttg.blocked<{', (4,)).shape == (4,)", 1, 8, "of the string"),
     ("assert instruction('v_mfma_f32_16x16x17_f16').m == 16", 1, 8, "v_mfma_f32_16x16x16"),
-    ("assert fragment(lambda t, s: t * 3, 4, 1, 4).bases == ()", 1, 8, "f(3, 0) is 9"),
+    ("assert fragment(lambda t, s: t * 3, 4, 1, 4).bases == ()", 1, 8, "thread 3 holds (9,)"),
     ("assert range(2) != range(0, 2)", 1, 8, "comparing a range"),
     ("def f():\n    n = 0\n    def g():\n        nonlocal n\n        n = 1", 4, 18, "nonlocal"),
 ]
