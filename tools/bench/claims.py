@@ -6,8 +6,11 @@ The peer of the default engines is `--engine smt`, on the same file.
 """
 
 import argparse
+import ast
 import random
+import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from timing import run
@@ -35,13 +38,26 @@ assert inverse(to_thread{number}, to_tile{number}, (16, 16), (64, 4))
 """
 
 
+def time_each(source: Path, spec: Path, command: list) -> None:
+    statements = ast.parse(source.read_text()).body
+    definitions = [each for each in statements if not isinstance(each, ast.Assert)]
+    for claim in (each for each in statements if isinstance(each, ast.Assert)):
+        spec.write_text(ast.unparse(ast.Module([*definitions, claim], [])))
+        start = time.perf_counter()
+        said = subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout
+        print(f"{time.perf_counter() - start:6.2f} s {said.splitlines()[0].split(': ', 1)[1]}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", nargs="?", default="build/bin/layout-check")
-    binary = parser.parse_args().binary
+    parser.add_argument("--each", type=Path, metavar="SPEC", help="time each of its claims instead")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         spec = Path(folder) / "claims.layout"
-        command = [binary, "check", "--jobs", "1", spec]
+        command = [options.binary, "check", "--jobs", "1", spec]
+        if options.each:
+            return time_each(options.each, spec, command)
         for count in (2_000, 10_000, 100_000):
             rng = random.Random(count)
             with spec.open("w") as file:

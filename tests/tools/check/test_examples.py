@@ -42,7 +42,7 @@ def cvc5_agrees(query):
     command = ["cvc5", "--lang=smt2"] + ["--bitblast=eager"] * ("QF_BV" in text)
     question = text.replace(status[0], "")
     said = subprocess.run(command, input=question, capture_output=True, text=True, timeout=300)
-    return said.stdout.strip() == status[1]
+    return said.stdout.split() == [status[1]] * text.count("(check-sat)")
 
 
 def test_a_second_solver_agrees_on_every_query(cli, worked, root, tmp_path, skip):

@@ -1,12 +1,10 @@
 """Changes one constant or operator of a proved spec. Each verdict must be that of brute force."""
 
-import ast
-import copy
-import itertools
 import random
 
 import pytest
 from cpython_oracle import truths
+from mutants import mutants_of
 
 PROVED = """
 def to_tile(thread, slot):
@@ -36,29 +34,12 @@ assert equal(lambda t, s: to_tile(t, s)[0], lambda t, s: t & 15, (64, 4))
 assert all(bijective(spread(n), (n,), (n,)) for n in range(4, 20))
 assert all(any(swizzled(r, c) % 32 == bank for c in range(32)) for r, bank in grid(4, 32))
 """
-OPERATORS = [ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod, ast.BitAnd, ast.BitOr, ast.BitXor]
-
-
-def mutants():
-    tree = ast.parse(PROVED)
-    for place, node in enumerate(ast.walk(tree)):
-        changes = []
-        if isinstance(node, ast.Constant):
-            changes = [
-                ("value", value) for value in (node.value + 1, node.value - 1, node.value * 2)
-            ]
-        elif isinstance(node, (ast.BinOp, ast.AugAssign)):
-            changes = [("op", kind()) for kind in OPERATORS if not isinstance(node.op, kind)]
-        for field, value in changes:
-            mutant = copy.deepcopy(tree)
-            setattr(next(itertools.islice(ast.walk(mutant), place, None)), field, value)
-            yield ast.unparse(mutant)
 
 
 @pytest.mark.parametrize("engine, count", [("auto", 200), ("smt", 4)])
 def test_each_mutant_gets_the_verdict_of_brute_force(check, engine, count):
     assert all(truths(PROVED).values())
-    spec = "\n".join(random.Random(3).sample(list(mutants()), count))
+    spec = "\n".join(random.Random(3).sample(list(mutants_of(PROVED)), count))
     wanted = truths(spec)
     results = check(spec, "--engine", engine)
     assert [

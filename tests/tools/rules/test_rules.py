@@ -47,7 +47,7 @@ def test_cvc5_finds_no_counterexample_either(proof, skip, name):
         batch = [query for query in queries if ("(set-logic QF_BV)" in query) == in_bits]
         command = ["cvc5", "--lang=smt2", *(["--bitblast=eager"] if in_bits else [])]
         answers = subprocess.check_output(command, input="(reset)\n".join(batch), text=True)
-        assert answers.split() == ["unsat"] * len(batch)
+        assert answers.split() == ["unsat"] * "".join(batch).count("(check-sat)")
 
 
 def test_list(cli):

@@ -4,6 +4,7 @@
 #include <layoutcheck/engines/detail/smt.h>
 #include <layoutcheck/engines/enumeration.h>
 #include <layoutcheck/engines/linear.h>
+#include <layoutcheck/engines/polynomial_search.h>
 #include <layoutcheck/engines/solver.h>
 
 #include <set>
@@ -247,6 +248,23 @@ TEST_CASE("cvc5 reads our SMT-LIB, and agrees with brute force") {
     REQUIRE(testing::cvc5Answer(toSmtLib(goal.term, theory, satisfiable)) ==
             (satisfiable ? "sat" : "unsat"));
   }
+}
+
+TEST_CASE("the search over polynomials agrees with brute force") {
+  Tally tally;
+  for (int seed = 0; seed < rounds(240); ++seed) {
+    CAPTURE(seed);
+    RandomTerms random =
+        seed % 2 == 0 ? RandomTerms(seed / 2) : RandomTerms(seed, Flavour::Arithmetic);
+    const Sample goal = narrowGoal(random);
+    if (goal.term.isConstant()) continue;
+    PolynomialSearch search(goal.term);
+    Answer answer;
+    for (int turn = 0; turn < 4 && answer.kind == Answer::Unknown; ++turn)
+      answer = search.takeTurn(Deadline::in(2));
+    tally.judge(random, goal, answer);
+  }
+  CHECK(std::min(tally.none, tally.found) > rounds(40));
 }
 
 TEST_CASE("the solver agrees with brute force, whichever engines it may use") {

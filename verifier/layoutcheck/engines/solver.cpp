@@ -3,10 +3,12 @@
 #include <layoutcheck/engines/detail/smt.h>
 #include <layoutcheck/engines/enumeration.h>
 #include <layoutcheck/engines/linear.h>
+#include <layoutcheck/engines/polynomial_search.h>
 #include <layoutcheck/logic/simplify.h>
 #include <layoutcheck/support/error.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace layoutcheck::engines {
 
@@ -21,6 +23,8 @@ namespace {
 constexpr double kInstantSeconds = 0.02;           // Enumeration below this beats starting Z3.
 constexpr double kRewritingSecondsPerNode = 2e-6;  // And so it does below this, on a huge goal.
 constexpr double kFirstSliceSeconds = 0.25;
+constexpr double kPolynomialShare = 8;
+constexpr int kFirstSuspects = 8;
 constexpr std::int64_t kMaxCases = 1 << 16;
 
 // A goal in a graph of its own, with some variables fixed or narrowed. Models keep their indices.
@@ -62,9 +66,11 @@ Answer withFixed(Answer answer, const Model& values, const std::vector<bool>& fi
   return answer;
 }
 
-// The small variables that make the goal nonlinear: sizes, divisors and shift counts.
-std::vector<const Node*> shapeVariables(std::span<const Node* const> nodes) {
+// The variables that make the goal nonlinear: sizes, divisors and shift counts.
+std::vector<const Node*> shapeVariables(std::span<const Node* const> nodes,
+                                        std::optional<std::int64_t> mostPoints) {
   std::vector<bool> feeds(nodes.back()->id + 1);
+  const std::vector<std::uint32_t> latest = logic::latestVariables(nodes);
   for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
     const Node& node = **at;
     if (feeds[node.id]) {
@@ -76,17 +82,31 @@ std::vector<const Node*> shapeVariables(std::span<const Node* const> nodes) {
       feeds[node.operand(1).id] = true;
     } else if (node.op == Op::Mul && !node.operand(0).range.single() &&
                !node.operand(1).range.single()) {
-      // Sizes are declared before the indices that they bound, so they have the lower ids.
-      feeds[std::min(node.operand(0).id, node.operand(1).id)] = true;
+      // Sizes are declared before the indices that they bound.
+      const std::uint32_t a = node.operand(0).id, b = node.operand(1).id;
+      feeds[std::pair(latest[a], a) < std::pair(latest[b], b) ? a : b] = true;
     }
   }
   std::vector<const Node*> chosen;
   for (const Node* variable : logic::variablesAmong(nodes)) {
     if (!feeds[variable->id]) continue;
     chosen.push_back(variable);
-    if (logic::pointCount(chosen) > kMaxCases) chosen.pop_back();
+    if (mostPoints && logic::pointCount(chosen) > *mostPoints) chosen.pop_back();
   }
   return chosen;
+}
+
+// Or divides by one, with no bit operator, of which polynomials would know only the range.
+bool multipliesVariables(std::span<const Node* const> nodes) {
+  bool multiplies = false;
+  for (const Node* node : nodes) {
+    const Op op = node->op;
+    if ((op == Op::And || op == Op::Or || op == Op::Xor) && !node->isConnective()) return false;
+    multiplies |= (op == Op::Div || op == Op::Mod || op == Op::Mul) &&
+                  !node->operand(1).range.single() &&
+                  (op != Op::Mul || !node->operand(0).range.single());
+  }
+  return multiplies;
 }
 
 // No engine wins on every goal, so after the cheap ones the others take turns of growing length.
@@ -151,14 +171,19 @@ class Portfolio {
     if (goal.isConstant()) return askZ3(goal, Theory::BitVectors, deadline_);
     const std::vector<const Node*> nodes = logic::nodesUnder(goal);
     const std::vector<const Node*> shapes =
-        maySplit ? shapeVariables(nodes) : std::vector<const Node*>{};
+        maySplit ? shapeVariables(nodes, kMaxCases) : std::vector<const Node*>{};
     const std::vector<Theory> theories = theoriesFor(nodes);
     const double enumeration = enumerationSeconds(nodes);
     const bool enumerable = !onlySmt_ && enumeration < deadline_.secondsLeft();
-    const bool alone = theories.size() == 1 && shapes.empty() && !enumerable;
+    std::optional<PolynomialSearch> polynomials;
+    if (maySplit && multipliesVariables(nodes))
+      polynomials.emplace(goal, smtLib_ ? &linearQueries_ : nullptr);
+    const bool alone = theories.size() == 1 && shapes.empty() && !enumerable && !polynomials;
     for (int round = 0; round < kRounds && !deadline_.passed(); ++round) {
       const double slice = kFirstSliceSeconds * (1 << 2 * round);
       const double turn = enumerable ? std::min(slice, enumeration) : slice;
+      if (polynomials) answer = takeTurnAtPolynomials(goal, *polynomials, round, turn);
+      if (answer.kind != Answer::Unknown) return answer;
       for (const Theory theory : theories) {
         const double share = theory == theories.front() ? 1 : 0.5;
         answer = askZ3(goal, theory, alone ? deadline_ : deadline_.within(turn * share));
@@ -168,6 +193,28 @@ class Portfolio {
       if (answer.kind != Answer::Unknown) return answer;
       if (enumerable && enumeration <= 4 * slice)
         return credit(Engine::Enumeration, solveByEnumeration(goal, deadline_));
+    }
+    return {};
+  }
+
+  // Where the search is stuck, there may well be a point that has the same sizes.
+  Answer takeTurnAtPolynomials(const Term& goal, PolynomialSearch& search, int round, double turn) {
+    const Deadline end = deadline_.within(kPolynomialShare * turn);
+    for (int stuck = 0; stuck < kFirstSuspects << round; ++stuck) {
+      Answer answer = credit(Engine::Smt, search.takeTurn(end));
+      if (smtLib_ && answer.kind == Answer::None)
+        *smtLib_ = fmt::format("{}", fmt::join(linearQueries_, "(reset)\n"));
+      if (answer.kind != Answer::Unknown || answer.model.empty()) return answer;
+      Model values = highsOf(*goal.node()->graph);
+      std::vector<bool> fixed(values.size());
+      for (const Node* shape : shapeVariables(logic::nodesUnder(goal), std::nullopt)) {
+        values[shape->variable] = answer.model[shape->variable];
+        fixed[shape->variable] = true;
+      }
+      Portfolio inner(onlySmt_, end.within(kInstantSeconds * (4 << round)));
+      answer = inner.decideSimplified(Restricted(goal, values, fixed, true).goal, false);
+      if (answer.kind == Answer::Found)
+        return credit(Engine::Smt, withFixed(answer, values, fixed));
     }
     return {};
   }
@@ -209,6 +256,7 @@ class Portfolio {
   bool onlySmt_;
   Deadline deadline_;
   std::string* smtLib_;
+  std::vector<std::string> linearQueries_;
   Engine used_ = Engine::Evaluation;
   std::int64_t nextCase_ = 0;
   double caseSeconds_ = 0;

@@ -135,4 +135,9 @@ Integer floorDiv(const Integer& a, const Integer& b) {
 
 Integer floorMod(const Integer& a, const Integer& b) { return a - floorDiv(a, b) * b; }
 
+Integer commonDivisor(Integer a, Integer b) {
+  while (b != 0) a = std::exchange(b, floorMod(a, b));
+  return a < 0 ? -a : a;
+}
+
 }  // namespace layoutcheck

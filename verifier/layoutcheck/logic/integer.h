@@ -98,4 +98,7 @@ class Integer {
   const Big* big_ = nullptr;  // Set exactly when the value does not fit small_.
 };
 
+/// The greatest, which is never negative.
+Integer commonDivisor(Integer a, Integer b);
+
 }  // namespace layoutcheck

@@ -7,11 +7,6 @@
 namespace layoutcheck::logic {
 namespace {
 
-Integer commonDivisor(Integer a, Integer b) {
-  while (b != 0) a = std::exchange(b, floorMod(a, b));
-  return a < 0 ? -a : a;
-}
-
 // constant + the sum of factor * node, in the order of the nodes' ids.
 struct LinearSum {
   struct Part {
@@ -288,6 +283,16 @@ Term substitute(const Term& term, std::span<const Term> variables) {
   return rebuild(term, variables,
                  [](const Node& node, const Term& a, const Term& b, const Term& c) {
                    return make(node.op, a, b, c);
+                 });
+}
+
+Term replace(const Term& term, const Term& part, const Term& by) {
+  if (term.isConstant()) return term;
+  Terms variables;
+  for (const Node* variable : term.node()->graph->variables()) variables.emplace_back(*variable);
+  return rebuild(term, variables,
+                 [&](const Node& node, const Term& a, const Term& b, const Term& c) {
+                   return &node == part.node() ? by : make(node.op, a, b, c);
                  });
 }
 

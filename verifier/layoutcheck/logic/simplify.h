@@ -15,4 +15,7 @@ Term substitute(const Term& term, std::span<const Term> variables);
 /// The same, with the rewrites.
 Term simplify(const Term& term, std::span<const Term> variables);
 
+/// `term` with `by` in the place of `part`, which is an operation.
+Term replace(const Term& term, const Term& part, const Term& by);
+
 }  // namespace layoutcheck::logic

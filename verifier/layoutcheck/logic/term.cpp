@@ -248,6 +248,16 @@ std::vector<const Node*> variablesAmong(std::span<const Node* const> nodes) {
   return variables;
 }
 
+std::vector<std::uint32_t> latestVariables(std::span<const Node* const> nodes) {
+  std::vector<std::uint32_t> latest(nodes.back()->id + 1);
+  for (const Node* node : nodes) {
+    latest[node->id] = node->variable;
+    for (const Node* operand : node->operands)
+      if (operand) latest[node->id] = std::max(latest[node->id], latest[operand->id]);
+  }
+  return latest;
+}
+
 Integer pointCount(std::span<const Node* const> variables) {
   // Callers only compare the count with budgets, so it saturates.
   const Integer ceiling = std::int64_t{1} << 62;

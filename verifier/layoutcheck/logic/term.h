@@ -177,5 +177,7 @@ inline std::vector<const Node*> nodesUnder(const Term& root) { return nodesUnder
 /// The variables among `nodes`, and how many points they span.
 std::vector<const Node*> variablesAmong(std::span<const Node* const> nodes);
 Integer pointCount(std::span<const Node* const> variables);
+/// By each node's id, the highest index of a variable that it depends on.
+std::vector<std::uint32_t> latestVariables(std::span<const Node* const> nodes);
 
 }  // namespace layoutcheck::logic

@@ -21,7 +21,8 @@
 //
 // What cannot be merged or be symbolic, such as a list's length, is a case split: the run starts
 // again for each value, with that value among its assumptions. A scan inside a symbolic run is
-// unrolled, or Skolemized: it too runs once, at a fresh variable.
+// unrolled, or Skolemized: it too runs once, at a fresh variable. If it is an `any`, its condition
+// is also taken at some guesses: see witnesses.h.
 //
 // Why it is sound.
 // - The formula over-approximates: it is true at every point where the real code stops or raises.
@@ -107,6 +108,9 @@ class Scan {
   };
   Scan(Explorer& explorer, Mode mode, bool stopFails)
       : explorer_(explorer), mode_(mode), stopFails_(stopFails) {}
+  void visitVariable(const Term& count, std::string_view name, Callback<void(const Term&)> body);
+  /// Whether the scan stops at a guess, given where it stops. Nothing if there is no guess.
+  std::optional<Term> stopsAtGuess(const Term& stops, const Terms& indices, const Term& count);
   void visit(const Term& index, const Term& count, Callback<void(const Term&)> body);
 
   Explorer& explorer_;
@@ -114,6 +118,7 @@ class Scan {
   bool stopFails_;
   bool ownsRun_ = false;
   bool stopAnywhere_ = false;
+  bool isGuessing_ = false;
   std::int64_t unrolled_ = 1;
   Terms choices_;  // The current point, outermost index first.
   Terms replayed_;
@@ -158,6 +163,14 @@ class Explorer {
   void distrustIf(const Term& condition);
   /// Runs `body` as a `try` would: where it raises or is distrusted is returned, and not noted.
   Term raisesIn(Callback<void()> body);
+
+  /// Whether a claim may rest on a guess, and distrust the terms where that is wrong.
+  bool mayGuess() const { return symbolic() && run_->prefersGuesses; }
+  /// A variable for such a guess. If it gives a spurious point, the search starts again with none.
+  Term variableOfGuess(const Integer& count) {
+    run_->hasGuessed = true;
+    return variable(count, "guess");
+  }
 
   /// Starts again, with the two sides of a branch as separate cases.
   [[noreturn]] void splitOn(int branch);
@@ -213,8 +226,12 @@ class Explorer {
     std::size_t casesUsed = 0;
     Term caseCondition = 1;  ///< What the cases assume of the variables.
     Term raised = 0;         ///< Where the code raises, or the terms are distrusted.
+    bool prefersGuesses = false;
+    bool hasGuessed = false;  ///< Where there is an exact way too, such as unrolling.
   };
   struct Restart {};
+  /// Starts the whole search again, and guesses only where it must.
+  struct GuessFailed {};
   /// The point that is sought: one that stops the scan or raises, that raises, or that is admitted.
   enum class Goal { End, Raise, Admit };
   /// A point that meets the goal on plain integers.
@@ -229,6 +246,7 @@ class Explorer {
     Goal goal = Goal::End;
     const Terms* before = nullptr;  ///< Only points that come before this one count.
     bool admitted = false;          ///< Set once some point is known to reach stopIf().
+    bool prefersGuesses = true;
   };
 
   struct Admission {

@@ -2,6 +2,8 @@
 
 #include <layoutcheck/engines/enumeration.h>
 #include <layoutcheck/engines/linear.h>
+#include <layoutcheck/logic/simplify.h>
+#include <layoutcheck/symbolic/composition.h>
 
 #include <fmt/format.h>
 
@@ -119,6 +121,30 @@ class Obligations {
     });
   }
 
+  /// A map's value, where `inRange` holds. If the map is composed, its outer part is given
+  /// `number`, which is any number below the size of the shape. That is exact where it equals
+  /// `inner`, and the terms are distrusted where it cannot.
+  struct Split {
+    Terms value;
+    Term inRange = 1;
+    std::optional<Term> inner = {};
+    Term number = {};
+  };
+
+  Split split(const IndexMap& f, const Terms& point, const Terms& shape) {
+    Split parts{f.call(point)};
+    if (!explorer_.mayGuess()) return parts;
+    const Term size = sizeOf(shape);
+    if (!size.isConstant()) parts.inner = innerValueOf(parts.value, point);
+    if (!parts.inner) return parts;
+    explorer_.distrustIf(!below(*parts.inner, size));
+    parts.number = explorer_.variableOfGuess(size.high());
+    parts.inRange = less(parts.number, size);
+    for (Term& coordinate : parts.value)
+      coordinate = logic::replace(coordinate, *parts.inner, parts.number);
+    return parts;
+  }
+
   /// No value has more than `copies` points.
   void requireNoCollision(const IndexMap& f, const Terms& shape, const Integer& copies) {
     if (failed_.is(1)) return;
@@ -159,7 +185,7 @@ class Obligations {
       if (!explorer_.symbolic()) {
         for (Binding& binding : namedPoint(f, points.front())) scan.bind(std::move(binding));
       }
-      return scan.stopIf([&] { return shareValue(f, points); });
+      return scan.stopIf([&] { return shareValue(f, points, shape); });
     }
     scan.eachPoint(shape, f.parameters, [&](const Terms& point) {
       scan.when(points.empty() ? 1 : precedes(points.back(), point), [&] {
@@ -170,11 +196,20 @@ class Obligations {
     });
   }
 
-  Term shareValue(const IndexMap& f, const std::vector<Terms>& points) {
-    const Terms value = f.call(points.front());
-    Term same = 1;
-    for (std::size_t i = 1; i < points.size(); ++i)
-      same = same & logic::equal(value, f.call(points[i]));
+  Term shareValue(const IndexMap& f, const std::vector<Terms>& points, const Terms& shape) {
+    const auto partsAt = [&](const Terms& point) {
+      return points.size() == 2 ? split(f, point, shape) : Split{f.call(point)};
+    };
+    const Split first = partsAt(points.front());
+    const Terms& value = first.value;
+    Term same = first.inRange;
+    for (std::size_t i = 1; i < points.size(); ++i) {
+      const Split other = partsAt(points[i]);
+      same = same & other.inRange & logic::equal(value, other.value);
+      if (!first.inner || !other.inner) continue;
+      explorer_.distrustIf(equal(*first.inner, *other.inner));
+      same = same & !equal(first.number, other.number);
+    }
     failIf(same, [&] {
       constexpr std::size_t kShown = 4;
       std::string text = callText(f, points.front());
@@ -230,11 +265,52 @@ class Obligations {
     return colliding;
   }
 
+  // Coordinates of the value that share no variable vary by themselves. So the most points with one
+  // value are the product of the most in each such part, which needs only a table of that part.
+  std::optional<Integer> mostCopiesByParts(const Terms& values, const logic::Graph& graph) {
+    std::vector<Terms> parts;
+    const auto variablesOf = [](const Terms& part) {
+      return logic::variablesAmong(logic::nodesUnder(part));
+    };
+    for (const Term& value : values) {
+      Terms part{value};
+      const std::vector<const logic::Node*> own = variablesOf(part);
+      std::erase_if(parts, [&](const Terms& other) {
+        const std::vector<const logic::Node*> theirs = variablesOf(other);
+        const bool shares = std::ranges::find_first_of(own, theirs) != own.end();
+        if (shares) part.insert(part.end(), other.begin(), other.end());
+        return shares;
+      });
+      parts.push_back(std::move(part));
+    }
+    Integer most =
+        floorDiv(logic::pointCount(graph.variables()), logic::pointCount(variablesOf(values)));
+    for (Terms& part : parts) {
+      const std::vector<const logic::Node*> own = variablesOf(part);
+      if (own.empty()) continue;
+      logic::Graph small;
+      Terms variables(graph.variables().size());
+      for (const logic::Node* variable : own)
+        variables[variable->variable] = small.variable(variable->range.high + 1, "");
+      for (Term& value : part) value = logic::substitute(value, variables);
+      auto table = tableOf(part, 0, small);
+      if (!table) return std::nullopt;
+      std::ranges::sort(*table);
+      std::int64_t longest = 0;
+      for (auto run = table->begin(); run != table->end();) {
+        const auto end = std::upper_bound(run, table->end(), *run);
+        longest = std::max(longest, end - std::exchange(run, end));
+      }
+      most = most * longest;
+    }
+    return most;
+  }
+
   // By rank or from a table, both of which avoid looking at pairs. False if neither applies.
   bool countDirectly(const IndexMap& f, const Terms& shape, const Integer& copies) {
     const Integer size = sizeOf(shape).constant();
     if (size <= copies) return true;
-    std::optional<Integer> perValue;
+    std::optional<Integer> perValue, mostByParts;
     std::optional<std::vector<std::int64_t>> table;
     explorer_.trace(
         shape, f.call, [&](const Terms& values, const Term& raised, const logic::Graph& graph) {
@@ -242,7 +318,13 @@ class Obligations {
               size.isPowerOfTwo() && raised.always(0) ? engines::affineRank(values) : std::nullopt;
           if (rank) perValue = size >> *rank;
           if (!perValue || *perValue > copies) table = tableOf(values, raised, graph);
+          if (!perValue && !table && raised.always(0))
+            mostByParts = mostCopiesByParts(values, graph);
         });
+    if (mostByParts && *mostByParts <= copies) {
+      explorer_.solver().credit(engines::Engine::Enumeration);
+      return true;
+    }
     if (perValue) explorer_.solver().credit(engines::Engine::Linear);
     if (perValue && *perValue <= copies) return true;
     if (table) return judgeTable(f, shape, *table, copies);
@@ -264,7 +346,7 @@ class Obligations {
     for (const std::int64_t index : collisionIn(table, copies))
       points.push_back(pointAt(index, shape));
     if (points.empty()) return true;
-    if (!shareValue(f, points).is(1)) return false;
+    if (!shareValue(f, points, shape).is(1)) return false;
     explorer_.explanation().point = namedPoint(f, points.front());
     explorer_.explanation().textNamesPoint = true;
     failed_ = 1;
@@ -356,8 +438,10 @@ Term mapCovers(Explorer& explorer, Demand demand, const IndexMap& f, const Terms
   if (times < 0) throw Error("copies must not be negative");
   Obligations claim(explorer, demand);
   claim.requireTotal(f, shape);
-  claim.atEachPoint(f, shape,
-                    [&](const Terms& point) { return claim.leaves(f, point, f.call(point), to); });
+  claim.atEachPoint(f, shape, [&](const Terms& point) {
+    const auto parts = claim.split(f, point, shape);
+    return parts.inRange & claim.leaves(f, point, parts.value, to);
+  });
   // With too few points the claim fails anyway, and the hole is the plainer reason.
   if (!less(sizeOf(shape), sizeOf(to) * times).is(1)) claim.requireNoCollision(f, shape, times);
   claim.requireEnoughPoints(f, shape, to, times);

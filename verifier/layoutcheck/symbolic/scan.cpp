@@ -1,6 +1,8 @@
 // Scans: visiting their points, and deciding those that depend on no variable.
 #include <layoutcheck/symbolic/explorer.h>
 
+#include <layoutcheck/symbolic/witnesses.h>
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,6 +12,7 @@ namespace {
 
 // Copies of an inner scan's body, over all its levels.
 constexpr std::int64_t kMaxUnrolled = 1 << 14;
+constexpr std::int64_t kMaxUnrolledAtOnce = 64;
 
 // Only the outermost point is the counterexample. Inner ones become part of the text.
 Explanation atPoint(Explanation inner, std::vector<Binding> point) {
@@ -33,7 +36,9 @@ void Scan::each(const Term& count, std::string_view name, Callback<void(const Te
   checkStack();
   const Integer& most = count.high();
   if (most <= 0) return;
-  if (mode_ == Mode::Unroll && most * unrolled_ <= kMaxUnrolled) {
+  if (mode_ == Mode::Unroll && !isGuessing_) {
+    const bool isLong = most * unrolled_ > kMaxUnrolledAtOnce && explorer_.run_->prefersGuesses;
+    if (isLong || most * unrolled_ > kMaxUnrolled) return visitVariable(count, name, body);
     const Override unrolled(unrolled_, unrolled_ * most.toInt64());
     for (std::int64_t index = 0; index < most && !stopped_.always(1); ++index) {
       explorer_.under(explorer_.branch(!stopped_), [&] { visit(index, count, body); });
@@ -45,6 +50,46 @@ void Scan::each(const Term& count, std::string_view name, Callback<void(const Te
                                                           : Term(0);
   choices_.push_back(index);
   visit(index, count, body);
+}
+
+// A guess takes the place of the indices in the terms, so those must stand for every point. They do
+// not if the body has assumed a case, or holds a variable of a further scan.
+void Scan::visitVariable(const Term& count, std::string_view name,
+                         Callback<void(const Term&)> body) {
+  Explorer::Run& run = *explorer_.run_;
+  const std::size_t choices = choices_.size(), variables = run.graph.variables().size(),
+                    cases = run.casesUsed;
+  const bool couldUnroll = count.high() * unrolled_ <= kMaxUnrolled;
+  run.hasGuessed |= couldUnroll;
+  const Term earlier = std::exchange(stopped_, 0);
+  {
+    const Override guessing(isGuessing_, true);
+    each(count, name, body);
+  }
+  const Term stops = std::exchange(stopped_, earlier | stopped_);
+  Terms indices(choices_.begin() + static_cast<std::ptrdiff_t>(choices), choices_.end());
+  std::erase_if(indices, [](const Term& index) { return index.isConstant(); });
+  const bool isGeneral =
+      run.casesUsed == cases && run.graph.variables().size() == variables + indices.size();
+  const std::optional<Term> guessed = isGeneral && !indices.empty() && !stops.isConstant()
+                                          ? stopsAtGuess(stops, indices, count)
+                                          : std::nullopt;
+  if (guessed) stopped_ = stopped_ | *guessed;
+  if (!guessed && couldUnroll) throw Explorer::GuessFailed{};
+}
+
+std::optional<Term> Scan::stopsAtGuess(const Term& stops, const Terms& indices, const Term& count) {
+  std::vector<Terms> guesses = digitsSolving(stops, indices);
+  const bool hasOneIndex = indices.size() == 1 && count.high() > 1;
+  for (const Term& test : hasOneIndex ? inequalitiesOn(stops, indices[0]) : Terms{}) {
+    const Term last = explorer_.variable(count.high(), "last");
+    Term& assumed = explorer_.run_->caseCondition;
+    assumed = assumed & endsRun(last, test, indices[0], count);
+    guesses.insert(guesses.end(), {{last}, {last + 1}});
+  }
+  Term atSome = 0;
+  for (const Terms& guess : guesses) atSome = atSome | conditionAt(stops, indices, guess);
+  return guesses.empty() ? std::nullopt : std::optional(atSome);
 }
 
 void Scan::visit(const Term& index, const Term& count, Callback<void(const Term&)> body) {
@@ -148,6 +193,10 @@ std::optional<Explorer::Witness> Explorer::find(Search& search) {
       if (auto witness = findInCase(search, cases)) return witness;
     } catch (const Restart&) {
       continue;
+    } catch (const GuessFailed&) {
+      search.prefersGuesses = false;
+      cases.clear();
+      continue;
     }
     for (; !cases.empty() && cases.back().value == cases.back().last; cases.pop_back()) {
       if (!cases.back().whyIncomplete.empty()) throw Undecided{cases.back().whyIncomplete};
@@ -158,7 +207,7 @@ std::optional<Explorer::Witness> Explorer::find(Search& search) {
 }
 
 std::optional<Explorer::Witness> Explorer::findInCase(Search& search, std::vector<Case>& cases) {
-  Run run{cases};
+  Run run{.cases = cases, .prefersGuesses = search.prefersGuesses};
   std::optional<Witness> witness;
   inRun(run, [&] {
     Scan scan(*this, Scan::Mode::Skolemize, search.stopFails);
@@ -180,6 +229,7 @@ std::optional<Explorer::Witness> Explorer::findInCase(Search& search, std::vecto
     if (witness) return;
     // The model is spurious, so refine the run.
     if (query) queries_->pop_back();
+    if (run.hasGuessed) throw GuessFailed{};
     restartWithCases(run.variableEvents.front(),
                      "an inner `any`, `all`, loop or shift is too large to expand");
   });

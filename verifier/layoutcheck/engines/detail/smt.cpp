@@ -183,6 +183,17 @@ class IntegerTranslation : public Translation {
   }
 };
 
+class SimplexTranslation : public IntegerTranslation {
+ public:
+  using IntegerTranslation::IntegerTranslation;
+  z3::solver solver() const override {
+    constexpr unsigned kSimplexSolver = 2;
+    z3::solver made = IntegerTranslation::solver();
+    made.set("arith.solver", kSimplexSolver);
+    return made;
+  }
+};
+
 class BitVectorTranslation : public Translation {
  public:
   using Translation::Translation;
@@ -388,6 +399,7 @@ class AffineTranslation : public BitVectorTranslation {
 
 std::unique_ptr<Translation> translationFor(const Term& goal, Theory theory) {
   if (theory == Theory::Integers) return std::make_unique<IntegerTranslation>(goal);
+  if (theory == Theory::Simplex) return std::make_unique<SimplexTranslation>(goal);
   if (theory == Theory::BitVectors) return std::make_unique<BitVectorTranslation>(goal);
   return std::make_unique<AffineTranslation>(goal);
 }
@@ -473,7 +485,8 @@ Arithmetic arithmeticOf(std::span<const Node* const> nodes) {
 }
 
 Answer solveWithZ3(const Term& goal, Theory theory, const Deadline& deadline) {
-  if (deadline.passed() || (theory != Theory::Integers && tooManyGates(goal))) return {};
+  const bool makesGates = theory == Theory::BitVectors || theory == Theory::AffineBitVectors;
+  if (deadline.passed() || (makesGates && tooManyGates(goal))) return {};
   while (true) {
     const bool beganAlone = runningQueries == 0;
     const Attempt attempt = attemptWithZ3(goal, theory, deadline);

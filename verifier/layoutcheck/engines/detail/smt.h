@@ -11,6 +11,7 @@ enum class Theory {
   BitVectors,        ///< Each operator as the user wrote it.
   AffineBitVectors,  ///< Affine bits as one-bit XORs, which gets past dense bit matrices.
   Integers,          ///< Only for goals with no bit operator.
+  Simplex,  ///< The same, for Z3's older solver of arithmetic, which stalls on other goals.
 };
 
 enum class Arithmetic { Linear, Nonlinear, Bitwise };
