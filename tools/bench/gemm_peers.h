@@ -1,5 +1,5 @@
-// cuBLAS and cuSPARSELt, opened at run time, as contenders for C = A times B transposed in f16 with
-// f32 accumulation. Both work on the default stream of the primary context.
+// cuBLAS and cuSPARSELt, opened at run time, as contenders for C = A times B transposed with sums
+// of 32 bits. All work on the default stream of the primary context.
 #pragma once
 
 #include <layoutcheck/gemm/run.h>
@@ -23,6 +23,7 @@ class Peer {
  protected:
   // The libraries' enumerators.
   static constexpr int kHalf = 2;
+  static constexpr int kBlasComputeF32 = 68;
   static constexpr int kPlain = 0;
   static constexpr int kTransposed = 1;
   static constexpr float kOne = 1;
@@ -57,16 +58,52 @@ class Cublas final : public Peer {
 
   /// cuBLAS is column-major, so it computes C transposed, from B and A.
   void launch() override {
-    constexpr int kComputeF32 = 68;
     constexpr int kDefaultAlgorithm = -1;
-    call("cublasGemmEx", handle_, kTransposed, kPlain, problem_.n, problem_.m, problem_.k, &kOne,
-         buffers_.b.address, kHalf, problem_.k, buffers_.a.address, kHalf, problem_.k, &kZero,
-         buffers_.c.address, kHalf, problem_.n, kComputeF32, kDefaultAlgorithm);
+    constexpr int kInt8 = 3, kInt32 = 10, kComputeI32 = 72;
+    static constexpr int kIntegerOne = 1;
+    const bool isInteger = problem_.aType == ElementType::I8;
+    const void* one = isInteger ? static_cast<const void*>(&kIntegerOne) : &kOne;
+    const int input = isInteger ? kInt8 : kHalf;
+    call("cublasGemmEx", handle_, kTransposed, kPlain, problem_.n, problem_.m, problem_.k, one,
+         buffers_.b.address, input, problem_.k, buffers_.a.address, input, problem_.k, &kZero,
+         buffers_.c.address, isInteger ? kInt32 : kHalf, problem_.n,
+         isInteger ? kComputeI32 : kBlasComputeF32, kDefaultAlgorithm);
   }
 
  private:
   GemmProblem problem_;
   void* handle_ = nullptr;
+};
+
+/// For e4m3, with the algorithm of its heuristic. Its sums are left to the tensor cores, as ours
+/// are.
+class CublasLt final : public Peer {
+ public:
+  CublasLt(Device& device, const GemmProblem& problem, GemmBuffers buffers)
+      : Peer("cuBLASLt", {"libcublasLt.so.13", "libcublasLt.so.12"}, std::move(buffers)),
+        workspace_(device.allocate(std::size_t{32} << 20)) {
+    constexpr int kFloat = 0, kE4m3 = 28, kTransposesA = 3, kFastAccumulation = 25;
+    constexpr std::int8_t kYes = 1;
+    const std::int64_t m = problem.m, n = problem.n, k = problem.k;
+    call("cublasLtCreate", &handle_);
+    call("cublasLtMatmulDescCreate", &product_, kBlasComputeF32, kFloat);
+    call("cublasLtMatmulDescSetAttribute", product_, kTransposesA, &kTransposed,
+         sizeof kTransposed);
+    call("cublasLtMatmulDescSetAttribute", product_, kFastAccumulation, &kYes, sizeof kYes);
+    call("cublasLtMatrixLayoutCreate", &b_, kE4m3, k, n, k);
+    call("cublasLtMatrixLayoutCreate", &a_, kE4m3, k, m, k);
+    call("cublasLtMatrixLayoutCreate", &c_, kHalf, n, m, n);
+  }
+
+  void launch() override {
+    call("cublasLtMatmul", handle_, product_, &kOne, buffers_.b.address, b_, buffers_.a.address, a_,
+         &kZero, buffers_.c.address, c_, buffers_.c.address, c_, nullptr, workspace_.address,
+         workspace_.bytes, nullptr);
+  }
+
+ private:
+  Buffer workspace_;
+  void *handle_ = nullptr, *product_ = nullptr, *a_ = nullptr, *b_ = nullptr, *c_ = nullptr;
 };
 
 /// Compresses A into its own format, and searches its algorithms for the fastest.

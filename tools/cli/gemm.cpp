@@ -82,6 +82,9 @@ struct GemmCommand : Command {
     options.add("--thread-offset", choices.threadOffset, "The first thread that multiplies");
     options.add("--stages", choices.stages, "Tiles along K in shared memory").between(1, 32);
     options.add("--cluster", cluster, "wgmma: blocks that share their loads").valueName("MxN");
+    options.add("--split-k", choices.splitK, "wgmma: blocks that each sum a part of K")
+        .between(1, 8);
+    options.flag("--any-m", choices.anyM, "wgmma: the kernel takes M as its last argument");
     options.add("--band", choices.band, "Rows of clusters that are walked together")
         .between(1, 1 << 24);
     options.add("--emit", emit, "Print the kernel instead of running it, or a spec that proves it")

@@ -60,9 +60,12 @@ std::string gemmPlanText(const GemmPlan& plan) {
           fmt::format("{}x{} ({}), threads {} to {} of {}", plan.partition.m, plan.partition.n,
                       policyName(options.policy.value_or(WarpPolicy::Square)), options.threadOffset,
                       options.threadOffset + plan.mathThreads() - 1, plan.blockThreads())) +
-      gemmLine("blocks", fmt::format("{}x{} clusters of {}x{}, in bands of {}", plan.clusterRows(),
-                                     plan.clusterColumns(), options.clusterM, options.clusterN,
-                                     options.band));
+      gemmLine(
+          "blocks",
+          fmt::format(
+              "{}x{} clusters of {}x{}, in bands of {}{}", plan.clusterRows(),
+              plan.clusterColumns(), options.clusterM, options.clusterN, options.band,
+              options.splitK > 1 ? fmt::format(", each for {} parts of K", options.splitK) : ""));
   const std::string thread =
       options.threadOffset == 0 ? "thread" : fmt::format("(thread - {})", options.threadOffset);
   text += gemmLine("accumulator",
@@ -174,6 +177,8 @@ std::string gemmJson(const GemmPlan& plan, const GemmProof& proof,
       {"shared_bytes", plan.sharedBytes},
       {"cluster", {options.clusterM, options.clusterN}},
       {"band", options.band},
+      {"split_k", options.splitK},
+      {"any_m", options.anyM},
       {"accumulator", gemmAccumulatorJson(plan)},
       {"a", gemmOperandJson(plan.a)},
       {"b", gemmOperandJson(plan.b)},

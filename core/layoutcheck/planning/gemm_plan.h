@@ -57,7 +57,10 @@ struct GemmOptions {
   int stages = 0;
   int clusterM = 0;  ///< wgmma: blocks that share their loads by multicast
   int clusterN = 0;
-  int band = 0;  ///< rows of clusters that the block order walks together
+  int band = 0;    ///< rows of clusters that the block order walks together
+  int splitK = 0;  ///< wgmma: blocks of a cluster that each sum a part of K
+  bool anyM =
+      false;  ///< wgmma: M is the kernel's last argument, and the problem's only a typical one
 };
 
 /// A tile moves between global and shared memory in boxes: by TMA, or 4 to 16 bytes by one thread.
@@ -142,7 +145,8 @@ struct GemmPlan {
   std::optional<StagedStore> stagedStore;
 
   int stageBytes = 0;
-  int barrierOffset = 0;  ///< wgmma: two 8-byte barriers a stage
+  int barrierOffset = 0;   ///< wgmma: two 8-byte barriers a stage
+  int exchangeOffset = 0;  ///< where the sums of the parts of K meet, if it is split
   int sharedBytes = 0;
 
   TileMap clusterPlace;  ///< a block's rank, to its row and column in the cluster
@@ -163,10 +167,17 @@ struct GemmPlan {
   static constexpr int kProducerRegisters = 24;
   [[nodiscard]] int launchRegisters() const;
   [[nodiscard]] int mathRegisters() const;
-  /// Clusters along M and N, and tiles along K, that cover the problem.
+  /// Clusters along M and N, and tiles along K, that cover the problem. Each part of K has as
+  /// many tiles.
   [[nodiscard]] int clusterRows() const;
   [[nodiscard]] int clusterColumns() const;
   [[nodiscard]] int kTiles() const;
+  [[nodiscard]] int clusterBlocks() const {
+    return options.clusterM * options.clusterN * options.splitK;
+  }
+  [[nodiscard]] int exchangeBytes() const;
+  /// The rows of a TMA box of `a` or `b`. If M or N ends within the box, it is cut short.
+  [[nodiscard]] int fetchedRows(const GemmOperand& operand) const;
 
   /// The accumulator as one fragment. `thread` counts from the start of the block, and `slot` runs
   /// through the instruction's slots, then its repeats along N, then M. Throws Error out of range.

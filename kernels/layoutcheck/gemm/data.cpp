@@ -162,7 +162,8 @@ std::vector<std::uint32_t> packGemmMetadata(const Verified<GemmPlan>& plan,
   const int paddedM = plan->clusterRows() * plan->options.clusterM * plan->options.tileM;
   std::vector<std::uint32_t> words;
   for (int firstRow = 0; firstRow < paddedM; firstRow += plan->options.tileM) {
-    for (int firstColumn = 0; firstColumn < stored; firstColumn += plan->options.tileK / 2) {
+    for (int kTile = 0; kTile < plan->kTiles(); ++kTile) {
+      const int firstColumn = kTile * plan->options.tileK / 2;
       for (std::size_t first = 0; first < placed.size(); first += kFields) {
         std::uint32_t word = 0;
         for (int field = 0; field < kFields; ++field) {

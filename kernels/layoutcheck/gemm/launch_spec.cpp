@@ -70,12 +70,16 @@ std::string specLaunch(const GemmPlan& plan) {
   const std::optional<StagedStore>& store = plan.stagedStore;
   return fmt::format(
       "a = {}\nb = {}\nc = {}\n"
-      "clusters = {}  # any number up to {}: they take the tiles in turn\n"
-      "run = launch(\"gemm.cu\", (a, b, c, {}, C), grid={} * clusters, {}, arch=\"sm_90a\")\n",
-      specTensorMap("A", plan.a.shared, plan.a.copy.boxRows),
-      specTensorMap("B", plan.b.shared, plan.b.copy.boxRows),
+      "clusters = {}\n"
+      "run = launch(\"gemm.cu\", (a, b, c, {}, C{}), grid={} * clusters, {}, arch=\"sm_90a\")\n",
+      specTensorMap("A", plan.a.shared, plan.fetchedRows(plan.a)),
+      specTensorMap("B", plan.b.shared, plan.fetchedRows(plan.b)),
       store ? specTensorMap("C", store->buffer, store->buffer.rows) : "a  # not used",
-      (positions + 1) / 2, positions, metadata, plan.options.clusterM * plan.options.clusterN,
+      plan.options.splitK > 1
+          ? std::to_string(positions)
+          : fmt::format("{}  # any number up to {}: they take the tiles in turn",
+                        (positions + 1) / 2, positions),
+      metadata, plan.options.anyM ? fmt::format(", {}", plan.problem.m) : "", plan.clusterBlocks(),
       block);
 }
 

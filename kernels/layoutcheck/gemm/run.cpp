@@ -23,7 +23,7 @@ GemmKernel::GemmKernel(Device& device, const Verified<GemmPlan>& plan)
 
 GemmKernel::GemmKernel(Device& device, Verified<GemmPlan> plan, const Binary& binary)
     : device_(device), plan_(std::move(plan)), kernel_(device.kernel(device.load(binary), "gemm")) {
-  const unsigned clusterBlocks = plan_->options.clusterM * plan_->options.clusterN;
+  const unsigned clusterBlocks = plan_->clusterBlocks();
   shape_.grid.x = plan_->clusterRows() * plan_->clusterColumns() * clusterBlocks;
   shape_.block.x = plan_->blockThreads();
   shape_.sharedBytes = plan_->sharedBytes;
@@ -32,11 +32,12 @@ GemmKernel::GemmKernel(Device& device, Verified<GemmPlan> plan, const Binary& bi
   if (host && clusterBlocks > 1) throw DeviceError("the host runs no clusters");
   const int resident = host ? 1 : device.maxActiveClusters(kernel_, shape_);
   if (resident < 1) throw DeviceError("the device cannot hold one cluster of this kernel");
+  shape_.startsEarly = true;
+  if (plan_->options.splitK > 1) return;
   // The fewest clusters that need no extra wave. More would only draw power and crowd the cache.
   const unsigned positions = shape_.grid.x / clusterBlocks;
   const unsigned waves = (positions + resident - 1) / resident;
   shape_.grid.x = (positions + waves - 1) / waves * clusterBlocks;
-  shape_.startsEarly = true;
 }
 
 TensorMap GemmKernel::tensorMap(const Buffer& buffer, const GemmShape& shape,
@@ -65,11 +66,12 @@ void GemmKernel::bind(GemmBuffers buffers, const std::vector<std::uint32_t>& met
   }
   const std::optional<StagedStore>& store = plan.stagedStore;
   arguments_ = Arguments(
-      tensorMap(buffers_.a, gemmShapeA(plan.problem), plan.a.shared, plan.a.copy.boxRows),
-      tensorMap(buffers_.b, gemmShapeB(plan.problem), plan.b.shared, plan.b.copy.boxRows),
+      tensorMap(buffers_.a, gemmShapeA(plan.problem), plan.a.shared, plan.fetchedRows(plan.a)),
+      tensorMap(buffers_.b, gemmShapeB(plan.problem), plan.b.shared, plan.fetchedRows(plan.b)),
       store ? tensorMap(buffers_.c, gemmShapeC(plan.problem), store->buffer, store->buffer.rows)
             : TensorMap{},
       metadata_, buffers_.c);
+  if (plan.options.anyM) arguments_.add(plan.problem.m);
 }
 
 void GemmKernel::launch() const {

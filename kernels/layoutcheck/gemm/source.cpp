@@ -31,6 +31,9 @@ constexpr const char* kStagedWriter =
 constexpr const char* kDirectWriter =
 #include <embedded/gemm/direct_writer.cuh.inc>
     ;
+constexpr const char* kSplitWriter =
+#include <embedded/gemm/split_writer.cuh.inc>
+    ;
 constexpr const char* kWarpKernel =
 #include <embedded/gemm/warp_kernel.cuh.inc>
     ;
@@ -63,14 +66,26 @@ std::string launchComment(const GemmPlan& plan) {
                                         plan.blockThreads(), plan.sharedBytes);
   if (!plan.isWarpSpecialized())
     return fmt::format("// Launch {} blocks of {}.\n", positions, block);
+  const std::string count =
+      plan.options.anyM
+          ? fmt::format("ceil(m / {}) * {}", plan.options.tileM * plan.options.clusterM,
+                        plan.clusterColumns())
+          : std::to_string(positions);
+  const std::string clusters =
+      plan.options.splitK > 1
+          ? fmt::format("{} clusters of {}", count, plan.clusterBlocks())
+          : fmt::format("as many clusters of {} as the device holds at once, up to {}",
+                        plan.clusterBlocks(), count);
   return fmt::format(
-             "// Compile for sm_90a. Launch as many clusters of {} as the device holds at once, "
-             "up to {}.\n// A block has {}.\n"
+             "// Compile for sm_90a. Launch {}.\n// A block has {}.\n{}"
              "// The launch may allow programmatic stream serialization.\n"
              "// The tensor maps are tiled and two-dimensional, and fill with zeros:\n",
-             plan.options.clusterM * plan.options.clusterN, positions, block) +
-         tensorMapComment("a", plan.a.shared, plan.a.copy.boxRows) +
-         tensorMapComment("b", plan.b.shared, plan.b.copy.boxRows) +
+             clusters, block,
+             plan.options.anyM
+                 ? "// The last argument, m, takes the place of M in all of the above.\n"
+                 : "") +
+         tensorMapComment("a", plan.a.shared, plan.fetchedRows(plan.a)) +
+         tensorMapComment("b", plan.b.shared, plan.fetchedRows(plan.b)) +
          (plan.stagedStore
               ? tensorMapComment("mapC", plan.stagedStore->buffer, plan.stagedStore->buffer.rows)
               : "//   mapC: not used\n");
@@ -130,6 +145,7 @@ std::string emitGemm(const Verified<GemmPlan>& plan, Dialect dialect) {
   source += "\n// ---- The kernel ----\n";
   source += kAccumulators;
   if (!plan->isWarpSpecialized()) return source + kWarpKernel;
+  if (plan->options.splitK > 1) return source + kSplitWriter + kWgmmaKernel;
   return source + (plan->stagedStore ? kStagedWriter : kDirectWriter) + kWgmmaKernel;
 }
 

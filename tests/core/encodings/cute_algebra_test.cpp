@@ -1,4 +1,5 @@
 #include <layoutcheck/encodings/cute_algebra.h>
+#include <layoutcheck/support/error.h>
 
 #include <map>
 #include <random>

@@ -98,6 +98,14 @@ TEST_CASE("each feature of the wgmma pipeline is right on a device", "[device][f
       {on({200, 90, 5000}, kI8, "NTs")},
       {on({600, 700, 260}, kF16, "NT"), {.tileM = 192, .tileN = 256, .warps = 12}},
       {on({300, 200, 260}, kAllF16, "TN"), {.tileM = 256, .tileN = 256, .warps = 16}},
+      // Parts of K, and M at run time.
+      {on({1, 700, 2500}, kF16, "NT"), {.tileM = 64, .tileN = 64, .splitK = 8}},
+      {on({300, 201, 1000}, kBf16, "TN+"), {.tileM = 128, .tileN = 128, .splitK = 3}},
+      {on({1500, 1500, 700}, kF16ToF32, "NT"),
+       {.tileM = 64, .tileN = 64, .clusterM = 2, .splitK = 2}},
+      {on({700, 3, 2500}, kI8, "NTs+"), {.tileM = 128, .tileN = 8, .splitK = 5}},
+      {on({2200, 2300, 260}, kF16, "NT"), {.band = 4, .anyM = true}},
+      {on({70, 300, 2500}, kF16, "NTs"), {.splitK = 4, .anyM = true}},
       // Every swizzle, along K and across it.
       {on({150, 101, 100}, kF16, "NN"), {.tileM = 64, .tileN = 24, .tileK = 16}},
       {on({150, 101, 100}, kF16, "TNs"), {.tileM = 64, .tileN = 40, .tileK = 32}},

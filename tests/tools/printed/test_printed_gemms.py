@@ -46,6 +46,11 @@ WARPGROUP_KERNELS = {
     "a cluster of 2x2": "--mnk 150x70x140 --out f32 --tile 64x32x32 --stages 2 --cluster 2x2",
     "blocks outside C": "--mnk 3x5x40 --out f32 --tile 64x32x16 --stages 2 --cluster 2x4",
     "bands of clusters": "--mnk 300x40x40 --tile 64x16x16 --stages 2 --cluster 1x1 --band 2",
+    "K in three parts": "--mnk 70x43x200 --tile 64x32x32 --stages 2 --split-k 3",
+    "K in parts, onto C": "--mnk 20x70x300 --types i8 --keep-accumulator --tile 64x32x64 "
+    "--stages 2 --split-k 2 --cluster 1x2",
+    "2:4, K in parts": "--mnk 130x5x300 --sparse --tile 128x8x64 --stages 2 --split-k 4",
+    "any M": "--mnk 300x40x40 --tile 64x16x16 --stages 2 --cluster 1x1 --band 2 --any-m",
     "u8 and i8": "--mnk 70x30x300 --types u8,i8 --keep-accumulator --tile 64x24x64 --stages 2",
     "fp8, with the producer first": "--mnk 70x60x400 --types e4m3 --out bf16 --tile 64x56x96 "
     "--stages 2 --thread-offset 256",
@@ -85,14 +90,16 @@ RAGGED_ROWS = WARPGROUP_KERNELS["rows that end inside 16 bytes"]
 MUTANTS = [
     (WARP, "awaitCopies<kStages - 2>()", "awaitCopies<kStages - 1>()", "race"),
     (WARP, "    __syncthreads();\n    fetch(", "    fetch(", "race"),
-    (WARP, "at.row < kM && at.column < kN", "at.column < kN", "out-of-bounds"),
+    (WARP, "at.row < c.rows && at.column < kN", "at.column < kN", "out-of-bounds"),
     (WARP, "[step / kSelectors], step % kSelectors", "[step / kSelectors], 0", "wrong-value"),
     (WARPGROUP, "wgmmaWait<1>();", "wgmmaWait<2>();", "race"),
     (WARPGROUP, "    fenceAsyncProxy();\n    __syncwarp();", "    __syncwarp();", "race"),
-    (WARPGROUP, "B::kBytes + kMetadataBytes);", "B::kBytes + kMetadataBytes + 16);", "deadlock"),
+    (WARPGROUP, "Bytes + kMetadataBytes);", "Bytes + kMetadataBytes + 16);", "deadlock"),
     (WARPGROUP, "if constexpr (kClusterBlocks > 1) {", "if constexpr (false) {", "race"),
     ("--mnk 8x8x32 --tile 64x8x32", "accumulate || step > 0", "accumulate", "wrong-value"),
     (WARPGROUP_KERNELS["a cluster of 2x2"], "other.row == me.row ||", "", "deadlock"),
+    (WARPGROUP_KERNELS["K in three parts"], "    publishInCluster();\n", "", "race"),
+    (WARPGROUP_KERNELS["K in parts, onto C"], " && partOfK() == 0", "", "wrong-value"),
     (RAGGED_ROWS, "kN % 8 == 0 || tile.column + kTileN <= kN", "true", "out-of-bounds"),
     (AMD_KERNELS["CDNA 3, 2:4"], "], step % kSelectors", "], 0", "wrong-value"),
     (AMD_KERNELS["RDNA 4, 2:4"], "    __syncthreads();\n    fetch(", "    fetch(", "race"),
@@ -159,3 +166,10 @@ def test_metadata_that_is_read_without_a_fence_gets_a_remark(prove: Prove) -> No
     result = prove(WARPGROUP, "if constexpr (kSparse) fenceAsyncProxy();", "")
     assert result["verdict"] == "proved", result["message"]
     assert "fence.proxy.async" in str(result["remarks"])
+
+
+def test_a_kernel_for_any_m_is_the_same_code_at_each(prove):
+    options = "--tile 64x16x32 --stages 2 --cluster 2x1 --band 2 --any-m"
+    results = [prove(f"--mnk {m}x40x40 --sparse {options}") for m in (1, 129, 600)]
+    assert [result["verdict"] for result in results] == ["proved"] * 3
+    assert len({result["source"].partition("\n\n")[2] for result in results}) == 1

@@ -1,26 +1,17 @@
 #include <layoutcheck/planning/gemm/stages.h>
 
 #include <algorithm>
+#include <tuple>
 
 namespace layoutcheck::tiling {
 namespace {
 
-// These are an H100's, fitted to bench_gemm. They only rank tiles: kernels ask the device.
-constexpr int kMultiprocessors = 132;
-constexpr double kLoadBytesPerCycle = 56;
-/// The card runs at its power limit, so loads slow the clock even where they are hidden.
-constexpr double kHiddenBytesPerCycle = 190;
-/// Past this area no registers are left to hold results back, and the multiplies wait for C.
-constexpr int kHeldBackArea = 128 * 256;
-constexpr double kStoreCycles = 3500;
-/// The elements of C that the tensor cores take through one row of K in a cycle.
-constexpr int kElementsPerCycle = 32;
-constexpr int kWarpgroupRows = 64;
-
-/// The widest swizzle's rows, which is also the unit of K in the estimate.
-constexpr int kRowBytes = 128;
 /// Five stages of this size fit, and with fewer the multiplies wait for memory.
 constexpr int kDeepStageBytes = 40 * 1024;
+
+/// The sums that meet in shared memory must leave room for the stages.
+constexpr int kMostSplitArea = 128 * 192;
+constexpr int kLeastSplitRows = 4;
 
 struct TileShape {
   int m;
@@ -29,37 +20,19 @@ struct TileShape {
 
 bool isAsynchronous(const GemmOptions& options) { return traitsOf(*options.family).asynchronous; }
 
-int rowElements(const GemmProblem& problem) { return 8 * kRowBytes / bitWidth(problem.aType); }
-
-double estimatedCycles(const GemmProblem& problem, TileShape tile) {
-  const std::int64_t tiles =
-      std::int64_t{divideUp(problem.m, tile.m)} * divideUp(problem.n, tile.n);
-  const std::int64_t waves = (tiles + kMultiprocessors - 1) / kMultiprocessors;
-  const int multiplies = problem.storedK(tile.m * tile.n) / kElementsPerCycle;
-  // Each 64 rows of A read all of B from shared memory, a row a cycle. This bounds a sparse GEMM.
-  const int reads = tile.m / kWarpgroupRows * (problem.storedK(kWarpgroupRows) + tile.n);
-  const int bytes = (problem.storedK(tile.m) + tile.n) * kRowBytes;
-  const double step = std::max(std::max(multiplies, reads) + bytes / kHiddenBytesPerCycle,
-                               bytes / kLoadBytesPerCycle);
-  const double store = tile.m * tile.n > kHeldBackArea ? kStoreCycles : 0;
-  return static_cast<double>(waves) * (step * divideUp(problem.k, rowElements(problem)) + store);
-}
-
 std::vector<TileShape> tilesFor(const GemmProblem& problem, const GemmOptions& options) {
   if (options.tileM != 0) return {{options.tileM, options.tileN}};
-  std::vector<TileShape> tiles = {{128, 128}, {128, 64}, {64, 128}, {64, 64}, {64, 32}};
-  if (isAsynchronous(options)) {
-    tiles.insert(tiles.begin(), {{128, 256}, {256, 128}});
-    tiles.push_back({64, 16});
-    if (problem.sparse) tiles.push_back({256, 192});
-    // Rows of B that ran along N would fall into narrow panels.
-    if (problem.sparse && problem.transposeB) tiles.insert(tiles.end(), {{256, 176}, {256, 208}});
+  if (!isAsynchronous(options)) return {{128, 128}, {128, 64}, {64, 128}, {64, 64}, {64, 32}};
+  std::vector<TileShape> tiles;
+  const int widest = problem.sparse ? 208 : 128;
+  for (const TileShape most : {TileShape{128, 256}, {256, widest}, {192, 192}, {64, 256}}) {
+    for (int n = most.n; n >= 8; n -= n > 16 ? 16 : 8) {
+      // Rows of B that ran along N would fall into narrow panels.
+      const bool hasWidePanels = problem.transposeB || n % 64 == 0 || n == 32 || n == 16;
+      if (hasWidePanels && (most.m == 64 || 2 * problem.m > most.m) && (n < problem.n + 64))
+        tiles.push_back({most.m, n});
+    }
   }
-  std::stable_sort(tiles.begin(), tiles.end(), [&](TileShape one, TileShape other) {
-    return estimatedCycles(problem, one) < estimatedCycles(problem, other);
-  });
-  // A last resort that any number of warps can share, in groups of four or singly.
-  if (options.warps != 0) tiles.push_back({16 * options.warps, 64});
   return tiles;
 }
 
@@ -110,6 +83,54 @@ int defaultTileK(const GemmProblem& problem, const GemmOptions& options) {
   return rows * row;
 }
 
+/// The clusters and the parts of K that a tile may have. More than two blocks that share their
+/// loads have never been faster.
+std::vector<GemmOptions> sharingsOf(const GemmProblem& problem, const GemmOptions& tile,
+                                    bool maySplit) {
+  const int m = tile.tileM, n = tile.tileN;
+  const bool isGiven = tile.clusterM != 0 || tile.clusterN != 0;
+  std::vector<TileShape> clusters = {{std::max(1, tile.clusterM), std::max(1, tile.clusterN)}};
+  if (isAsynchronous(tile) && !isGiven && m % 16 == 0 && n % 16 == 0) {
+    // A lone warpgroup that waits for metadata and for another block falls behind.
+    if (problem.m > m && problem.n >= n && !(problem.sparse && m == 64)) clusters.push_back({2, 1});
+    if (problem.n > n && problem.m >= m) clusters.push_back({1, 2});
+  }
+  std::vector<int> parts = {std::max(1, tile.splitK)};
+  if (maySplit && isAsynchronous(tile) && !isGiven && tile.splitK == 0 &&
+      bitWidth(problem.accumulatorType) == 32 && m * n <= kMostSplitArea)
+    parts = {1, 2, 3, 4, 6, 8};
+  std::vector<GemmOptions> all;
+  for (const TileShape cluster : clusters) {
+    for (const int count : parts) {
+      const bool isDeep =
+          count == parts[0] || problem.k >= kLeastSplitRows * count * rowElements(problem);
+      if (!all.empty() && (!isDeep || cluster.m * cluster.n * count > kMaxClusterBlocks)) continue;
+      GemmOptions& each = all.emplace_back(tile);
+      std::tie(each.clusterM, each.clusterN, each.splitK) = std::tie(cluster.m, cluster.n, count);
+    }
+  }
+  return all;
+}
+
+/// Each tile with its best sharing, the fastest first.
+std::vector<GemmOptions> rankedTilings(const GemmProblem& problem, const GemmOptions& options) {
+  const auto cycles = [&](const GemmOptions& each) { return estimatedCycles(problem, each); };
+  const auto bestFor = [&](TileShape shape) {
+    GemmOptions tile = options;
+    std::tie(tile.tileM, tile.tileN) = std::tie(shape.m, shape.n);
+    if (options.tileK == 0) tile.tileK = defaultTileK(problem, tile);
+    const bool isFree = options.tileM == 0 && options.stages == 0;
+    return std::ranges::min(sharingsOf(problem, tile, isFree), {}, cycles);
+  };
+  std::vector<GemmOptions> tilings;
+  for (const TileShape shape : tilesFor(problem, options)) tilings.push_back(bestFor(shape));
+  std::ranges::stable_sort(tilings, {}, cycles);
+  // A last resort that any number of warps can share, in groups of four or singly.
+  if (options.tileM == 0 && options.warps != 0)
+    tilings.push_back(bestFor({16 * options.warps, 64}));
+  return tilings;
+}
+
 }  // namespace
 
 std::vector<GemmOptions> candidateOptions(const GemmProblem& problem, const GemmOptions& options) {
@@ -121,12 +142,8 @@ std::vector<GemmOptions> candidateOptions(const GemmProblem& problem, const Gemm
     if (!options.policy)
       candidate.policy =
           traitsOf(family).readsDescriptors ? WarpPolicy::FullRow : WarpPolicy::Square;
-    for (const TileShape tile : tilesFor(problem, candidate)) {
-      candidate.tileM = tile.m;
-      candidate.tileN = tile.n;
-      if (options.tileK == 0) candidate.tileK = defaultTileK(problem, candidate);
-      for (const int warps : warpsFor(candidate)) candidates.emplace_back(candidate).warps = warps;
-    }
+    for (const GemmOptions& tiling : rankedTilings(problem, candidate))
+      for (const int warps : warpsFor(tiling)) candidates.emplace_back(tiling).warps = warps;
   }
   return candidates;
 }

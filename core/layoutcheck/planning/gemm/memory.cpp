@@ -19,7 +19,8 @@ constexpr int kMaxDefaultStages = 8;
 std::optional<StagedStore> planStagedStore(const GemmPlan& plan) {
   const Operand& d = plan.instruction.d();
   const int panelBytes = widestTmaPanel(plan.instruction.n * 2);
-  if (!plan.isWarpSpecialized() || bitWidth(plan.problem.cType) != 16 || panelBytes < 32)
+  if (!plan.isWarpSpecialized() || bitWidth(plan.problem.cType) != 16 || panelBytes < 32 ||
+      plan.options.splitK > 1)
     return std::nullopt;
   StagedStore store{.buffer = tmaTile(16, panelBytes / 2, 2, panelBytes), .buffers = 1};
   const int chunkSlots = store.chunkSlots();
@@ -54,7 +55,7 @@ void planSharedMemory(GemmPlan& plan) {
   layOutStage(plan);
   plan.stagedStore = planStagedStore(plan);
   const Target& target = plan.problem.target;
-  const int limit = target.sharedBytes;
+  const int limit = target.sharedBytes - plan.exchangeBytes();
   const int bufferBytes =
       plan.stagedStore ? plan.stagedStore->buffer.bytes() * plan.options.warps : 0;
   const int stageCost = plan.stageBytes + (plan.isWarpSpecialized() ? kStageBarrierBytes : 0);
@@ -75,7 +76,8 @@ void planSharedMemory(GemmPlan& plan) {
                     stages, stages == 1 ? "" : "s", stageCost, limit, target.name,
                     stages > fewest ? " or fewer stages" : ""));
 
-  plan.barrierOffset = stages * plan.stageBytes;
+  plan.exchangeOffset = stages * plan.stageBytes;
+  plan.barrierOffset = plan.exchangeOffset + plan.exchangeBytes();
   if (plan.stagedStore) {
     plan.stagedStore->offset = plan.barrierOffset;
     plan.stagedStore->buffers = std::min(2, (limit - stages * stageCost) / bufferBytes);

@@ -53,7 +53,25 @@ int GemmPlan::clusterColumns() const {
   return divideUp(problem.n, options.tileN * options.clusterN);
 }
 
-int GemmPlan::kTiles() const { return divideUp(problem.k, options.tileK); }
+int GemmPlan::kTiles() const {
+  return tiling::roundUp(divideUp(problem.k, options.tileK), options.splitK);
+}
+
+// Threads send four registers at once, and each block has room for every part of those it owns.
+int GemmPlan::exchangeBytes() const {
+  return options.splitK == 1
+             ? 0
+             : tiling::roundUp(accumulatorSlots() / 4, options.splitK) * mathThreads() * 16;
+}
+
+// The rows that are left out give only elements outside C, so they may hold anything.
+int GemmPlan::fetchedRows(const GemmOperand& operand) const {
+  const bool isA = &operand == &a;
+  const bool mayCut =
+      operand.kMajor && operand.copy.boxRows == operand.shared.rows && !(isA && options.anyM);
+  return mayCut ? std::min(operand.copy.boxRows, isA ? problem.m : problem.n)
+                : operand.copy.boxRows;
+}
 
 int GemmPlan::accumulatorSlots() const { return instruction.d().slots * repeatsM * repeatsN; }
 

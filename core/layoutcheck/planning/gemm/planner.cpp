@@ -94,6 +94,7 @@ void checkOptions(const GemmProblem& problem, const GemmOptions& options) {
   checkIfSet("the number of stages", options.stages, kMaxStages);
   checkIfSet("the cluster's M", options.clusterM, 8);
   checkIfSet("the cluster's N", options.clusterN, 8);
+  checkIfSet("the parts of K", options.splitK, 8);
   checkIfSet("the band", options.band, kMaxSize);
   checkRange("kPack", options.kPack, 1, 2);
   checkRange("the thread offset", options.threadOffset, 0, tiling::kMaxBlockThreads - lanes);

@@ -8,6 +8,15 @@ namespace layoutcheck::tiling {
 
 /// Whole requests, best first, that fill in the tile, warps and family where `options` does not.
 std::vector<GemmOptions> candidateOptions(const GemmProblem& problem, const GemmOptions& options);
+/// The tile, the cluster and the parts of K must all be set.
+double estimatedCycles(const GemmProblem& problem, const GemmOptions& options);
+
+inline constexpr int kMaxClusterBlocks = 8;
+/// The widest swizzle's rows.
+inline constexpr int kRowBytes = 128;
+inline int rowElements(const GemmProblem& problem) {
+  return 8 * kRowBytes / bitWidth(problem.aType);
+}
 
 /// The instruction, the warp partition, and the repeats and steps.
 void chooseInstruction(GemmPlan& plan);

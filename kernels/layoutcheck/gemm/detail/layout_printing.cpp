@@ -31,7 +31,8 @@ std::string sizeConstants(const GemmPlan& plan) {
   const GemmOptions& options = plan.options;
   const RegisterArray sums = registerArray(plan.instruction.d());
   const GemmMetadata metadata = plan.metadata.value_or(GemmMetadata{});
-  return constants("u32", {{"kM", problem.m}, {"kN", problem.n}, {"kKTiles", plan.kTiles()}}) +
+  return (options.anyM ? "" : constants("u32", {{"kM", problem.m}})) +
+         constants("u32", {{"kN", problem.n}, {"kKTiles", plan.kTiles()}}) +
          constants("u32", {{"kTileM", options.tileM}, {"kTileN", options.tileN}}) +
          constants("u64", {{"kPitchC", gemmShapeC(problem).pitch()}}) +
          constants("int", {{"kElementBytes", plan.a.shared.elementBytes},
@@ -61,7 +62,14 @@ std::string pipelineConstants(const GemmPlan& plan) {
   const int sums = plan.instruction.d().registers() * plan.repeatsM * plan.repeatsN;
   return constants("int", {{"kClusterM", plan.options.clusterM},
                            {"kClusterN", plan.options.clusterN},
-                           {"kPositions", plan.clusterRows() * plan.clusterColumns()}}) +
+                           {"kClusterColumns", plan.clusterColumns()}}) +
+         constants("int", {{"kSplitK", plan.options.splitK},
+                           {"kOwnKTiles", plan.kTiles() / plan.options.splitK},
+                           {"kExchangeOffset", plan.exchangeOffset}}) +
+         "__device__ __forceinline__ u32 partOfK() { return blockIdx.x / (kClusterM * kClusterN) % "
+         "kSplitK; }\n" +
+         (plan.options.anyM ? "#define ROWS_PARAMETER , u32 m\n#define ROWS m\n"
+                            : "#define ROWS_PARAMETER\n#define ROWS kM\n") +
          constants("int", {{"kBarrierOffset", plan.barrierOffset},
                            {"kFirstProducerThread", plan.firstProducerThread()}}) +
          constants("int", {{"kProducerRegisters", GemmPlan::kProducerRegisters},
@@ -92,7 +100,14 @@ std::string multiplyFunction(const GemmPlan& plan, Dialect dialect) {
 std::string orderFunction(const GemmPlan& plan) {
   std::string text =
       "\n// The block order: the row and column of C, in clusters, at each position.\n"
-      "__device__ __forceinline__ Place orderPlace(u32 position) {\n";
+      "__device__ __forceinline__ Place orderPlace(u32 position, u32 rows = 0) {\n";
+  // docs/examples/any_size.layout proves that this order visits each place once, for any sizes.
+  if (plan.options.anyM)
+    return text + fmt::format(
+                      "  const u32 first = position / {1} * {0}, within = position % {1};\n"
+                      "  const u32 height = rows - first < {0} ? rows - first : {0};\n"
+                      "  return {{first + within % height, within / height}};\n}}\n",
+                      plan.options.band, plan.options.band * plan.clusterColumns());
   for (const OrderSegment& segment : plan.order) {
     std::string place = "Place" + mapExpression(segment.place, {"position"});
     if (segment.firstRow != 0) place += fmt::format(" + Place{{{}, 0}}", segment.firstRow);
@@ -104,10 +119,14 @@ std::string orderFunction(const GemmPlan& plan) {
   return text + "}\n";
 }
 
-std::string descriptorMembers(const GemmOperand& operand) {
+std::string descriptorMembers(const GemmPlan& plan, const GemmOperand& operand) {
   const Instruction atom =
       sharedAtom(operand.shared.swizzleBytes(), 8 * operand.shared.elementBytes, !operand.kMajor);
-  return constants("int", {{"kParts", operand.copy.parts}}, kMember) +
+  return constants("int",
+                   {{"kParts", operand.copy.parts},
+                    {"kFetchedBytes",
+                     operand.shared.bytes() / operand.copy.boxRows * plan.fetchedRows(operand)}},
+                   kMember) +
          fmt::format(
              "  // Atoms {}, {} bytes apart along M or N, and {} along K.\n"
              "  static constexpr u64 kDescriptor = {:#x};\n",
@@ -166,7 +185,7 @@ std::string operandStruct(const GemmPlan& plan, const claims::GemmSide& side,
              operand.kMajor ? "first" : k, operand.kMajor ? k : "first") +
          offsetFunction(operand.shared) +
          mapFunction("boxOrigin", operand.copy.origin, {"box", "part"}, kMember) +
-         (plan.instruction.readsDescriptors() ? descriptorMembers(operand)
+         (plan.instruction.readsDescriptors() ? descriptorMembers(plan, operand)
                                               : fragmentMembers(plan, side, shape)) +
          "};\n";
 }

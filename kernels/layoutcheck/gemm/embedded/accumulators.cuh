@@ -1,4 +1,11 @@
 
+constexpr int kAllSlots = kRepeatsM * kRepeatsN * kSlots;
+
+struct Result {
+  u8* data;
+  u32 rows;
+};
+
 struct Accumulators {
   Register of[kRepeatsM][kRepeatsN][kRegisters];
 };
@@ -10,28 +17,30 @@ __device__ __forceinline__ u32 packedPair(const Register* d, int slot) {
 }
 
 // Calls visit(registers, slot, address in C, columns left in that row) for every `Stride`th slot
-// that falls inside C.
+// that falls inside C, of those from `first` up to `last` of all instructions.
 template <int Stride, class Visit>
-__device__ __forceinline__ void visitResults(Accumulators& sums, u8* c, Place tile, u32 thread,
-                                             Visit visit) {
+__device__ __forceinline__ void visitResults(Accumulators& sums, Result c, Place tile, u32 thread,
+                                             int first, int last, Visit visit) {
 #pragma unroll
   for (int i = 0; i < kRepeatsM; ++i) {
 #pragma unroll
     for (int j = 0; j < kRepeatsN; ++j) {
 #pragma unroll
       for (int slot = 0; slot < kSlots; slot += Stride) {
+        const int number = (i * kRepeatsN + j) * kSlots + slot;
+        if (number < first || number >= last) continue;
         const Place at = tile + accumulatorPlace(thread, slot, i, j);
-        if (at.row < kM && at.column < kN)
-          visit(sums.of[i][j], slot, c + at.row * kPitchC + at.column * kResultBytes, kN - at.column);
+        if (at.row < c.rows && at.column < kN)
+          visit(sums.of[i][j], slot, c.data + at.row * kPitchC + at.column * kResultBytes, kN - at.column);
       }
     }
   }
 }
 
-__device__ __forceinline__ void startAccumulators(Accumulators& sums, u8* c, Place tile, u32 thread) {
+__device__ __forceinline__ void startAccumulators(Accumulators& sums, Result c, Place tile, u32 thread) {
   sums = {};
   if constexpr (!kClearAccumulator) {
-    visitResults<1>(sums, c, tile, thread, [](Register* d, int slot, const u8* from, u32) {
+    visitResults<1>(sums, c, tile, thread, 0, kAllSlots, [](Register* d, int slot, const u8* from, u32) {
       if constexpr (kResultBytes == 4) {
         d[slot] = *reinterpret_cast<const Register*>(from);
       } else {
@@ -43,8 +52,9 @@ __device__ __forceinline__ void startAccumulators(Accumulators& sums, u8* c, Pla
   }
 }
 
-__device__ __forceinline__ void storeAccumulators(Accumulators& sums, u8* c, Place tile, u32 thread) {
-  visitResults<kStoreSlots>(sums, c, tile, thread, [](Register* d, int slot, u8* to, u32 left) {
+__device__ __forceinline__ void storeAccumulators(Accumulators& sums, Result c, Place tile, u32 thread,
+                                                  int first = 0, int last = kAllSlots) {
+  visitResults<kStoreSlots>(sums, c, tile, thread, first, last, [](Register* d, int slot, u8* to, u32 left) {
     const bool pair = kStoreSlots == 2 && (kN % 2 == 0 || left >= 2);
     if constexpr (kResultBytes == 4) {
       if (pair) *reinterpret_cast<uint2*>(to) = {bitCast<u32>(d[slot]), bitCast<u32>(d[slot | 1])};

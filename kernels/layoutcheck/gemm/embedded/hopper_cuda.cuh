@@ -30,9 +30,24 @@ __device__ __forceinline__ void arriveAt(u32 barrier, u32 rank) {
       "mapa.shared::cluster.u32 remote, %0, %1;\n"
       "mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(barrier), "r"(rank) : "memory");
 }
-// It orders no memory but what publishBarriers has released.
-__device__ __forceinline__ void syncCluster() {
-  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+// These order no memory but what publishBarriers has released.
+__device__ __forceinline__ void arriveInCluster() {
+  asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+}
+__device__ __forceinline__ void awaitCluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+// Stores four registers in the shared memory of the cluster's block `rank`.
+template <class Word>
+__device__ __forceinline__ void storeAt(u32 to, u32 rank, const Word* words) {
+  asm volatile(
+      "{ .reg .b32 remote;\n"
+      "mapa.shared::cluster.u32 remote, %0, %1;\n"
+      "st.shared::cluster.v4.b32 [remote], {%2, %3, %4, %5}; }" ::"r"(to), "r"(rank),
+      "r"(bitCast<u32>(words[0])), "r"(bitCast<u32>(words[1])), "r"(bitCast<u32>(words[2])),
+      "r"(bitCast<u32>(words[3])) : "memory");
+}
+// All threads of the cluster that have not left meet, and then see each other's stores.
+__device__ __forceinline__ void publishInCluster() {
+  asm volatile("barrier.cluster.arrive.release; barrier.cluster.wait.acquire;" ::: "memory");
 }
 // A block may set itself up as soon as the last kernel's have left. This waits for their writes.
 __device__ __forceinline__ void awaitEarlierKernel() {

@@ -34,7 +34,8 @@ inline void awaitBarrier(u32 barrier, u32 parity) {
 inline void arrive(u32 barrier) { countAt(barrier, 1, 0); }
 inline void arriveExpecting(u32 barrier, int bytes) { countAt(barrier, 1, bytes); }
 inline void arriveAt(u32 barrier, u32) { countAt(barrier, 1, 0); }
-inline void syncCluster() { __syncthreads(); }
+inline void arriveInCluster() {}
+inline void awaitCluster() {}
 inline void awaitEarlierKernel() {}
 inline bool electOne() { return threadIdx.x % 32 == 0; }
 

@@ -2,6 +2,7 @@
 // A warp's results leave in chunks, through its own buffers. As many as registers allow are held
 // back, and leave one by one while the next tile is being multiplied.
 struct Writer {
+  static constexpr bool kUsesMap = true;
   static constexpr int kChunksPerAtom = kSlots / C::kChunkSlots;
   static constexpr int kChunks = kRepeatsM * kRepeatsN * kChunksPerAtom;
   static constexpr int kWords = C::kChunkSlots / 2;
@@ -31,7 +32,7 @@ struct Writer {
     if (thread == firstThread) storeBox(map, at.row, at.column, buffer);
   }
 
-  __device__ __forceinline__ void take(Accumulators& sums, u8* c, Place finished) {
+  __device__ __forceinline__ void take(Accumulators& sums, Result c, Place finished) {
     sendHeld(kKTiles, kChunks);
     tile = finished;
     // TMA writes whole 16-byte pieces, so it would overrun a row that ends inside one.

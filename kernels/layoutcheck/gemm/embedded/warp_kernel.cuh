@@ -93,7 +93,7 @@ gemm(const u8* a, const u8* b, const u8* metadata, u8* c) {
 
   for (int kTile = 0; kTile < kStages - 1; ++kTile) fetch(kTile);
   Accumulators sums;
-  if (multiplies) startAccumulators(sums, c, tile, thread);
+  if (multiplies) startAccumulators(sums, {c, kM}, tile, thread);
 #pragma unroll 1
   for (u32 kTile = 0; kTile < kKTiles; ++kTile) {
     // Past the barrier, this tile has arrived and no warp still reads the one before.
@@ -106,5 +106,5 @@ gemm(const u8* a, const u8* b, const u8* metadata, u8* c) {
     }
     if (multiplies) multiplyStage(sums, stageOf(kTile), thread);
   }
-  if (multiplies) storeAccumulators(sums, c, tile, thread);
+  if (multiplies) storeAccumulators(sums, {c, kM}, tile, thread);
 }

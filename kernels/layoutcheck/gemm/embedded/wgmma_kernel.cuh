@@ -1,5 +1,9 @@
 
+// The blocks of a cluster that have one part of K, and share their loads.
 constexpr int kClusterBlocks = kClusterM * kClusterN;
+
+// The rank of the first of those.
+__device__ __forceinline__ u32 firstSharer() { return partOfK() * kClusterBlocks; }
 
 // A position in the ring of stages. Each stage has a barrier that says it is full, which TMA
 // completes, and one that says it is empty, at which the consumer warps that it feeds arrive.
@@ -16,16 +20,19 @@ struct Ring {
   }
 };
 
-// The grid is persistent: its clusters take the positions of the block order in turn.
+// The grid is persistent: its clusters take the positions of the block order in turn. If K is
+// split, each has one position.
 template <class Visit>
-__device__ __forceinline__ void forEachTile(Visit visit) {
+__device__ __forceinline__ void forEachTile(u32 rows, Visit visit) {
   const Place me = clusterPlace(blockIdx.x % kClusterBlocks);
+  const u32 clusterRows = (rows + kClusterM * kTileM - 1) / (kClusterM * kTileM);
 #pragma unroll 1
-  for (u32 position = blockIdx.x / kClusterBlocks; position < kPositions;
+  for (u32 position = blockIdx.x / (kClusterBlocks * kSplitK); position < clusterRows * kClusterColumns;
        position += gridDim.x / kClusterBlocks) {
-    const Place place = orderPlace(position);
+    const Place place = orderPlace(position, clusterRows);
     visit(Place{(place.row * kClusterM + me.row) * kTileM,
                 (place.column * kClusterN + me.column) * kTileN});
+    if constexpr (kSplitK > 1) break;
   }
 }
 
@@ -43,19 +50,21 @@ __device__ __forceinline__ void fetchPart(const Ring& ring, const TensorMap& map
 
 // One thread feeds the ring. Blocks in a row of the cluster share A, and those in a column share B.
 // Each fetches its own metadata, which threads read: see freeStage.
-__device__ __forceinline__ void produce(const TensorMap& a, const TensorMap& b, const u8* metadata) {
+__device__ __forceinline__ void produce(const TensorMap& a, const TensorMap& b, const u8* metadata,
+                                        u32 rows) {
   const Place me = clusterPlace(blockIdx.x % kClusterBlocks);
   u16 myRow = 0, myColumn = 0;
   for (int rank = 0; rank < kClusterBlocks; ++rank) {
-    myRow |= (clusterPlace(rank).row == me.row) << rank;
-    myColumn |= (clusterPlace(rank).column == me.column) << rank;
+    myRow |= (clusterPlace(rank).row == me.row) << (firstSharer() + rank);
+    myColumn |= (clusterPlace(rank).column == me.column) << (firstSharer() + rank);
   }
   Ring ring;
-  forEachTile([&](Place tile) {
+  forEachTile(rows, [&](Place tile) {
 #pragma unroll 1
-    for (u32 kTile = 0; kTile < kKTiles; ++kTile, ring.advance()) {
+    for (u32 turn = 0; turn < kOwnKTiles; ++turn, ring.advance()) {
+      const u32 kTile = partOfK() * kOwnKTiles + turn;
       awaitBarrier(ring.empty(), ring.parity ^ 1);
-      arriveExpecting(ring.full(), A::kBytes + B::kBytes + kMetadataBytes);
+      arriveExpecting(ring.full(), A::kFetchedBytes + B::kFetchedBytes + kMetadataBytes);
       fetchPart<A>(ring, a, A::corner(tile.row, kTile), me.column, myRow);
       fetchPart<B>(ring, b, B::corner(tile.column, kTile), me.row, myColumn);
       if constexpr (kSparse)
@@ -117,17 +126,18 @@ __device__ __forceinline__ void freeStage(u32 empty, u32 lane) {
   if constexpr (kSparse) fenceAsyncProxy();
   __syncwarp();
   if constexpr (kSparse) arrive(empty);
-  if (feedsMe(lane) && !(kSparse && lane == blockIdx.x % kClusterBlocks)) arriveAt(empty, lane);
+  if (feedsMe(lane) && !(kSparse && lane == blockIdx.x % kClusterBlocks))
+    arriveAt(empty, firstSharer() + lane);
 }
 
-__device__ __forceinline__ void consume(const TensorMap& mapC, u8* c, u32 firstThread) {
+__device__ __forceinline__ void consume(const TensorMap& mapC, Result c, u32 firstThread) {
   const u32 lane = threadIdx.x % 32;
   const u32 thread = firstThread + lane;
   Writer writer{mapC, thread, firstThread};
   Ring ring;
   Accumulators sums = {};
-  forEachTile([&](Place tile) {
-    if constexpr (!kClearAccumulator) startAccumulators(sums, c, tile, thread);
+  forEachTile(c.rows, [&](Place tile) {
+    if (!kClearAccumulator && partOfK() == 0) startAccumulators(sums, c, tile, thread);
     pinAccumulators(sums);
     u32 lastEmpty = 0;
     // Issues this stage's instructions, then waits for the last one's and frees that stage.
@@ -144,11 +154,11 @@ __device__ __forceinline__ void consume(const TensorMap& mapC, u8* c, u32 firstT
     // An instruction in flight still needs its metadata, so two sets of registers take turns.
     Indices even, odd;
 #pragma unroll 1
-    for (u32 kTile = 0; kTile + 1 < kKTiles; kTile += 2) {
+    for (u32 kTile = 0; kTile + 1 < kOwnKTiles; kTile += 2) {
       consumeStage(kTile, even);
       consumeStage(kTile + 1, odd);
     }
-    if constexpr (kKTiles % 2 == 1) consumeStage(kKTiles - 1, even);
+    if constexpr (kOwnKTiles % 2 == 1) consumeStage(kOwnKTiles - 1, even);
     wgmmaWait<0>();
     pinAccumulators(sums);
     freeStage(lastEmpty, lane);
@@ -157,12 +167,13 @@ __device__ __forceinline__ void consume(const TensorMap& mapC, u8* c, u32 firstT
   writer.finish();
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads, 1) __cluster_dims__(kClusterBlocks, 1, 1)
+extern "C" __global__ void __launch_bounds__(kThreads, 1) __cluster_dims__(kClusterBlocks * kSplitK, 1, 1)
 gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
-     const __grid_constant__ TensorMap mapC, const u8* metadata, u8* c) {
+     const __grid_constant__ TensorMap mapC, const u8* metadata, u8* c ROWS_PARAMETER) {
   if (threadIdx.x == kFirstProducerThread) {
     prefetchMap(a);
     prefetchMap(b);
+    if constexpr (Writer::kUsesMap) prefetchMap(mapC);
     for (Ring ring; ring.parity == 0; ring.advance()) {
       initBarrier(ring.full(), 1);
       initBarrier(ring.empty(), kWarpArrivals * kMathThreads / 32);
@@ -170,16 +181,19 @@ gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
     publishBarriers();
   }
   __syncthreads();
-  syncCluster();
+  // Blocks that only exchange their sums need not know before then that the others have started.
+  if constexpr (kClusterBlocks * kSplitK > 1) arriveInCluster();
+  if constexpr (kClusterBlocks > 1) awaitCluster();
   awaitEarlierKernel();
 
   // The shuffle tells the compiler that roles and descriptors are the same in all lanes.
   const u32 warpStart = __shfl_sync(~0u, threadIdx.x / 32, 0) * 32;
   if (warpStart - kFirstMathThread >= kMathThreads) {
     if constexpr (kMovesRegisters) lowerRegisters<kProducerRegisters>();
-    if (warpStart == kFirstProducerThread && electOne()) produce(a, b, metadata);
+    if (warpStart == kFirstProducerThread && electOne()) produce(a, b, metadata, ROWS);
+    if constexpr (kClusterBlocks == 1 && kSplitK > 1) awaitCluster();
   } else {
     if constexpr (kMovesRegisters) raiseRegisters<kMathRegisters>();
-    consume(mapC, c, warpStart - kFirstMathThread);
+    consume(mapC, {c, ROWS}, warpStart - kFirstMathThread);
   }
 }

@@ -20,7 +20,12 @@ void demandBounds(const GemmPlan& plan) {
   within({options.tileM, options.tileN, options.tileK, plan.repeatsM, plan.repeatsN, plan.steps}, 1,
          1024);
   within({options.warps, options.stages, plan.partition.m, plan.partition.n}, 1, 32);
-  within({options.clusterM, options.clusterN}, 1, plan.isWarpSpecialized() ? 8 : 1);
+  within({options.clusterM, options.clusterN, options.splitK}, 1, plan.isWarpSpecialized() ? 8 : 1);
+  within({options.splitK}, 1,
+         bitWidth(plan.problem.accumulatorType) == 32 && !plan.stagedStore ? 8 : 1);
+  if (options.anyM)
+    within({options.band}, 1,
+           plan.isWarpSpecialized() ? std::max(1, (1 << 24) / plan.clusterColumns()) : 0);
   within({options.kPack}, 1, plan.instruction.readsDescriptors() || plan.problem.sparse ? 1 : 2);
   within({plan.storeSlots}, 1, 2);
   within({options.threadOffset}, 0, 1024);
@@ -124,6 +129,8 @@ void proveAllocation(const GemmPlan& plan) {
   if (const std::optional<StagedStore>& store = plan.stagedStore)
     regions.push_back({"C's buffers", store->offset,
                        plan.options.warps * store->buffers * store->buffer.bytes(), alignment});
+  if (plan.options.splitK > 1)
+    regions.push_back({"the sums of K's parts", plan.exchangeOffset, plan.exchangeBytes(), 16});
   if (plan.isWarpSpecialized())
     regions.push_back({"the barriers", plan.barrierOffset, 16 * plan.options.stages, 8});
   demandDisjoint(regions, plan.sharedBytes);
@@ -132,7 +139,7 @@ void proveAllocation(const GemmPlan& plan) {
 void proveOrder(const GemmPlan& plan) {
   const int blocks = plan.options.clusterM * plan.options.clusterN;
   const std::int64_t clusters = std::int64_t{plan.clusterRows()} * plan.clusterColumns();
-  demand(blocks <= 8 && clusters * blocks <= 1 << 24, "there are too many blocks");
+  demand(plan.clusterBlocks() <= 8 && clusters * blocks <= 1 << 24, "there are too many blocks");
   ExactCover cluster("the blocks of a cluster", plan.options.clusterM, plan.options.clusterN);
   for (int rank = 0; rank < blocks; ++rank) cluster.visit(plan.clusterPlace(rank));
   cluster.finish();
