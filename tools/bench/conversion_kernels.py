@@ -137,7 +137,7 @@ extern "C" __global__ void __launch_bounds__({threads}) timed(
 #pragma unroll
   for (int i = 0; i < {sources}; ++i) x[i] = tensor[i * {threads} + threadIdx.x];
   const long long start = clock64();
-#pragma unroll 1
+#pragma unroll {1 if sources + results > 16 else 4}
   for (int key = 0; key < iterations; ++key) {{
 #pragma unroll
     for (int i = 0; i < {sources}; ++i)

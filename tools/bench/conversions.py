@@ -4,10 +4,15 @@
 PAIRS has a JSON object a line: src, dst (Triton encodings), shape, bits, and maybe a name and a
 target. Ours is timed with any scratch, and with no more than Triton takes. Needs triton, cupy and
 cuda-bindings.
+
+With --triton-kernels, Triton's are kept in a folder. So another release can compile them first,
+with --compile-only, which needs no GPU.
 """
 
 import argparse
+import hashlib
 import json
+import pickle
 import statistics
 import subprocess
 import tempfile
@@ -62,15 +67,29 @@ def fills_words(layout: Json, bits: int) -> bool:
     )
 
 
-def prepare(binary: str, methods: int, pair: Json) -> Contest | None:
+def triton_kernel(pair: Json, folder: Path | None) -> Compiled:
+    if not folder:
+        return compile_triton(pair)
+    path = folder / (hashlib.sha256(json.dumps(pair).encode()).hexdigest()[:16] + ".pickle")
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(pickle.dumps(compile_triton(pair)))
+    kernel: Compiled = pickle.loads(path.read_bytes())
+    return kernel
+
+
+def prepare(options: argparse.Namespace, pair: Json) -> Contest | None:
     """Nothing for a pair that the loop cannot time."""
+    binary, methods = options.binary, options.methods
     if pair.get("target", "sm_90") != "sm_90" or pair["bits"] > 32:
         return None
     plans = {"any": plan_conversion(binary, pair, "--methods")}
     if not all(fills_words(plans["any"][side], pair["bits"]) for side in ("source", "destination")):
         return None
     pair = pair | {"warps": 1 << len(plans["any"]["source"]["bases"]["warp"])}
-    triton = compile_triton(pair)
+    triton = triton_kernel(pair, options.triton_kernels)
+    if options.compile_only:
+        return None
     plans["same"] = plan_conversion(binary, pair, "--max-shared", triton.shared_bytes)
     for number in range(2, min(methods, len(plans["any"]["methods"])) + 1):
         plans[f"method {number}"] = plan_conversion(binary, pair, "--method", number)
@@ -190,20 +209,27 @@ def main() -> None:
     )
     parser.add_argument("--methods", type=int, default=1, help="also time the planner's runners-up")
     parser.add_argument("--out", type=Path, help="write every figure to this JSON file")
+    parser.add_argument("--triton-kernels", type=Path, metavar="FOLDER")
+    parser.add_argument("--compile-only", action="store_true")
     options = parser.parse_args()
     lines = enumerate(options.pairs.read_text(encoding="utf-8-sig").splitlines(), 1)
     pairs = [
         {"name": f"line {number}"} | json.loads(line) for number, line in lines if line.strip()
     ]
     with ProcessPoolExecutor() as pool:
-        contests = list(pool.map(partial(prepare, options.binary, options.methods), pairs))
+        contests = list(pool.map(partial(prepare, options), pairs))
+    if options.compile_only:
+        return
     results = [measure(contest, options.repeats) for contest in contests if contest]
     if not results:
         raise SystemExit(f"{options.pairs} has no pair that can be timed")
     if options.out:
         options.out.write_text(json.dumps(results, indent=1))
     print_table(results)
-    print(f"\n{len(results)} of {len(pairs)} pairs could be timed")
+    peer = results[0]["triton"]["method"]
+    slower = sum(ratio(result, "any") < 1 / 1.03 for result in results)
+    print(f"\n{len(results)} of {len(pairs)} pairs could be timed, against {peer}.")
+    print(f"{slower} are more than 3% slower.")
 
 
 if __name__ == "__main__":

@@ -83,8 +83,8 @@ int defaultTileK(const GemmProblem& problem, const GemmOptions& options) {
   return rows * row;
 }
 
-/// The clusters and the parts of K that a tile may have. More than two blocks that share their
-/// loads have never been faster.
+/// The clusters and the parts of K that a tile may have. Four blocks that share their loads have
+/// been faster than two only where K is split too.
 std::vector<GemmOptions> sharingsOf(const GemmProblem& problem, const GemmOptions& tile,
                                     bool maySplit) {
   const int m = tile.tileM, n = tile.tileN;
@@ -92,8 +92,10 @@ std::vector<GemmOptions> sharingsOf(const GemmProblem& problem, const GemmOption
   std::vector<TileShape> clusters = {{std::max(1, tile.clusterM), std::max(1, tile.clusterN)}};
   if (isAsynchronous(tile) && !isGiven && m % 16 == 0 && n % 16 == 0) {
     // A lone warpgroup that waits for metadata and for another block falls behind.
-    if (problem.m > m && problem.n >= n && !(problem.sparse && m == 64)) clusters.push_back({2, 1});
+    if (problem.m >= 2 * m && problem.n >= n && !(problem.sparse && m == 64))
+      clusters.push_back({2, 1});
     if (problem.n > n && problem.m >= m) clusters.push_back({1, 2});
+    if (m == 64 && problem.m >= 4 * m && problem.n >= n && n % 32 == 0) clusters.push_back({4, 1});
   }
   std::vector<int> parts = {std::max(1, tile.splitK)};
   if (maySplit && isAsynchronous(tile) && !isGiven && tile.splitK == 0 &&
@@ -105,6 +107,7 @@ std::vector<GemmOptions> sharingsOf(const GemmProblem& problem, const GemmOption
       const bool isDeep =
           count == parts[0] || problem.k >= kLeastSplitRows * count * rowElements(problem);
       if (!all.empty() && (!isDeep || cluster.m * cluster.n * count > kMaxClusterBlocks)) continue;
+      if (!isGiven && cluster.m > 2 && count == 1) continue;
       GemmOptions& each = all.emplace_back(tile);
       std::tie(each.clusterM, each.clusterN, each.splitK) = std::tie(cluster.m, cluster.n, count);
     }

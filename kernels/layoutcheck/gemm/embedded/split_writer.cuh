@@ -25,7 +25,7 @@ struct Writer {
     const bool isInside = tile.row + accumulatorPlace(firstThread, 0, 0, 0).row < c.rows;
 #pragma unroll
     for (int group = 0; group < kGroups; ++group)
-      if (isInside)
+      if (isInside && group / kOwnGroups != me)
         storeAt(sharedAddress(dynamicShared()) + offset(me, group),
                 group / kOwnGroups * kClusterM * kClusterN + blockIdx.x % (kClusterM * kClusterN),
                 registersOf(group));
@@ -40,7 +40,9 @@ struct Writer {
       Group total = {};
 #pragma unroll
       for (int part = 0; part < kSplitK; ++part) {
-        const Group more = *reinterpret_cast<const Group*>(dynamicShared() + offset(part, group));
+        const Register* own = registersOf(group);
+        Group more = {own[0], own[1], own[2], own[3]};
+        if (part != me) more = *reinterpret_cast<const Group*>(dynamicShared() + offset(part, group));
 #pragma unroll
         for (int i = 0; i < 4; ++i) total.of[i] += more.of[i];
       }

@@ -173,7 +173,7 @@ Remedy Remedies::judge(const Proposal& proposal, Index conversion) {
     charge(other, more, fmt::format("would cost {:.0f} cycles more", more));
     if (more != 0) remedy.otherConversions.emplace_back(dump_.module.ops[other].start.line, more);
   }
-  if (remedy.savedWeight <= 0) throw worst.second;
+  if (remedy.savedWeight <= 0) throw std::move(worst.second);
   return remedy;
 }
 
