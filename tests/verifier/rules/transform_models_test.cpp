@@ -169,6 +169,40 @@ TEST_CASE("the concat rule's model is concat") {
   requireOfModel("concat", "admits, element, source", forSmallAxes(concatClaims));
 }
 
+/// Three axes, of which two CTAs split the middle one. A CTA's tile is 4x4x2, in 4 slots.
+const Encoding& splitInTheMiddle() {
+  static const Encoding kEncoding = parseEncoding(
+      "#ttg.blocked<{sizePerThread = [2, 1, 2], threadsPerWarp = [2, 2, 1], warpsPerCTA = [1, 2, "
+      "1], "
+      "order = [2, 1, 0], CTAsPerCGA = [1, 2, 1], CTASplitNum = [1, 2, 1], CTAOrder = [2, 1, 0]}>");
+  return kEncoding;
+}
+
+TEST_CASE("the models of slice and concat hold on each axis, and across CTAs") {
+  const Shape shape{16, 32, 8};
+  const std::array<std::int64_t, 3> below{64, 16, 4}, ctas{1, 2, 1};
+  std::string slices, joins;
+  for (const std::size_t axis : {0, 1, 2}) {
+    Shape half = shape;
+    half[axis] /= 2;
+    Coordinates offsets(3);
+    offsets[axis] = half[axis];
+    const Transformed slice = extractSlice(splitInTheMiddle(), shape, offsets, half),
+                      whole = concat(splitInTheMiddle(), half, 2, shape);
+    slices += fmt::format("assert {}admits_across({}, {}, {})\n", slice ? "" : "not ", ctas[axis],
+                          shape[axis], half[axis]);
+    joins += fmt::format("assert {}admits_across({}, 2)\n", whole ? "" : "not ", ctas[axis]);
+    if (slice)
+      slices += modelsRegisters(fmt::format("source_slot_on_axis({}, 4, 2, 2, slot)", below[axis]),
+                                slice.registers());
+    if (whole)
+      joins += modelsRegisters(fmt::format("source_on_axis({}, 2, 2, slot)", below[axis]),
+                               whole.registers(), true);
+  }
+  requireOfModel("slice", "admits_across, source_slot_on_axis", slices);
+  requireOfModel("concat", "admits_across, source_on_axis", joins);
+}
+
 /// Two lanes lie along each axis. `tile` and `shape` are in the model's order: x, then y.
 std::string transposeClaims(const Shape& tile, const Shape& shape, bool rowMajor) {
   const auto toAxes = [&](const Shape& xy) { return rowMajor ? Shape{xy[1], xy[0]} : xy; };

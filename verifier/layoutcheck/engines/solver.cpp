@@ -24,6 +24,8 @@ constexpr double kInstantSeconds = 0.02;           // Enumeration below this bea
 constexpr double kRewritingSecondsPerNode = 2e-6;  // And so it does below this, on a huge goal.
 constexpr double kFirstSliceSeconds = 0.25;
 constexpr double kPolynomialShare = 8;
+constexpr double kLeadingShare = 16;
+constexpr double kProbeSeconds = 0.01;
 constexpr int kFirstSuspects = 8;
 constexpr std::int64_t kMaxCases = 1 << 16;
 
@@ -184,8 +186,14 @@ class Portfolio {
       const double turn = enumerable ? std::min(slice, enumeration) : slice;
       if (polynomials) answer = takeTurnAtPolynomials(goal, *polynomials, round, turn);
       if (answer.kind != Answer::Unknown) return answer;
+      // Z3 starts afresh at each turn. So if its only rival is hopeless, it gets a long one.
+      const bool hasOneRival =
+          theories.size() == 1 && !shapes.empty() && !enumerable && !polynomials;
+      if (hasOneRival && round == 0) answer = takeTurnAtCases(goal, shapes, kProbeSeconds);
+      if (answer.kind != Answer::Unknown) return answer;
+      const bool leads = hasOneRival && casesAreFar(shapes, turn);
       for (const Theory theory : theories) {
-        const double share = theory == theories.front() ? 1 : 0.5;
+        const double share = leads ? kLeadingShare : theory == theories.front() ? 1 : 0.5;
         answer = askZ3(goal, theory, alone ? deadline_ : deadline_.within(turn * share));
         if (answer.kind != Answer::Unknown || alone) return answer;
       }
@@ -219,12 +227,14 @@ class Portfolio {
     return {};
   }
 
+  bool casesAreFar(std::span<const Node* const> shapes, double turn) const {
+    const auto left = static_cast<double>(logic::pointCount(shapes).toInt64() - nextCase_);
+    return left * caseSeconds_ > kLeadingShare * turn * static_cast<double>(nextCase_ + 1);
+  }
+
   // Cases that are far from finishing get little time, in which they may still find a point.
   Answer takeTurnAtCases(const Term& goal, std::span<const Node* const> shapes, double turn) {
-    const auto left = static_cast<double>(logic::pointCount(shapes).toInt64() - nextCase_);
-    const bool far =
-        nextCase_ > 0 && left * caseSeconds_ > 16 * turn * static_cast<double>(nextCase_);
-    const double seconds = far ? turn / 16 : turn;
+    const double seconds = casesAreFar(shapes, turn) ? turn / kLeadingShare : turn;
     caseSeconds_ += seconds;
     return decideCases(goal, shapes, deadline_.within(seconds));
   }
