@@ -4,6 +4,7 @@ namespace layoutcheck::engines {
 namespace {
 
 constexpr std::size_t kMostCofactors = 24;
+constexpr std::size_t kMostTakenApart = 64;
 
 /// For each factor of a product, what the atoms multiply it by.
 std::map<Monomial, std::set<Polynomial>> cofactorsIn(const std::set<Polynomial>& atoms) {
@@ -45,6 +46,19 @@ Thresholds thresholdsOf(const Relaxation& relaxation, const logic::Model& model)
     if (term.low() < 0) thresholds.separateNegative(Polynomial(monomial));
     if (monomial.size() == 1 && term.high() <= kSmallRange)
       thresholds.separateNegative(term.high() - Polynomial(monomial));
+  }
+  // A number of many digits is taken apart one digit after another.
+  for (std::vector<Polynomial> open(nonlinear.begin(), nonlinear.end()); !open.empty();) {
+    const Polynomial whole = std::move(open.back());
+    open.pop_back();
+    for (const auto& [monomial, coefficient] : whole.terms()) {
+      for (const int unknown : monomial.size() > 2 ? monomial : Monomial{}) {
+        const Polynomial rest = whole.cofactorOf({unknown});
+        const bool isNew = rest.terms().size() > 1 && nonlinear.size() < kMostTakenApart &&
+                           nonlinear.insert(rest).second;
+        if (isNew) open.push_back(rest);
+      }
+    }
   }
   for (const auto& [factor, cofactors] : cofactorsIn(nonlinear)) {
     for (auto a = cofactors.begin(); a != cofactors.end(); ++a) {
