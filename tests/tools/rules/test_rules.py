@@ -105,5 +105,5 @@ def test_cpython_agrees_on_small_bounds(cli, name, bits):
     text = cli("rules", "--print", name).stdout
     text, count = re.subn(r"^BITS = \d+", f"BITS = {bits}", text, flags=re.M)
     assert count == 1
-    text = re.sub(r"^(\w+_BITS) = \d+", r"\1 = 3", text, flags=re.M)
+    text = re.sub(r"^(\w+_BITS|MOST) = .*", r"\1 = 3", text, flags=re.M)
     exec(compile(text, name, "exec", optimize=0), {"grid": grid, "inverse": inverse})
