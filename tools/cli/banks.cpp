@@ -25,6 +25,12 @@ Target bankTarget(const LayoutOptions& options, const LayoutArguments& arguments
 class BanksCommand : public Command {
  public:
   void declare(Options& options) override {
+    options.example("Count the conflicts of an ldmatrix from a row-major tile",
+                    "layout-check banks mma.m16n8k16.f32.f16.f16.f32:A '(64,64):(64,1)' --bits 16 "
+                    "--access ldmatrix");
+    options.example(
+        "Find a swizzle that has none",
+        "layout-check banks mma.m16n8k16.f32.f16.f16.f32:A --bits 16 --access ldmatrix");
     options.add("LAYOUT", layout_, std::string("What threads hold: ") + kLayoutForms).required();
     options.add("MEMORY", memory_,
                 "Where it lies: a shared layout, or FILE:FUNCTION from coordinates to an offset. "

@@ -87,6 +87,10 @@ struct CatalogCommand : Command {
   std::string format;
 
   void declare(Options& options) override {
+    options.example("List the FP8 products of an MI300X",
+                    "layout-check catalog --arch gfx942 --filter fp8_fp8");
+    options.example("Find the thread and the register that hold A[1, 7]",
+                    "layout-check catalog v_mfma_f32_16x16x16_f16:A --element 1,7");
     std::vector<std::string> families;
     for (const FamilyTraits& each : allFamilies()) families.emplace_back(each.name);
     options.add("NAME", name, "An instruction to describe, or NAME:OPERAND to list its elements");

@@ -7,6 +7,9 @@ namespace {
 class CheckCommand : public Command {
  public:
   void declare(Options& options) override {
+    options.example("Decide each assert of a spec", "layout-check check first.layout");
+    options.example("Check each op of a Triton dump, and report for CI",
+                    "layout-check check gram.ttgir --format junit");
     options.add("PATH", paths_, "Specs, Triton dumps, pass logs or folders; - is standard input")
         .required();
     options.add("-I", options_.includeFolders, "Look for imports in this folder too")

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <sstream>
+#include <utility>
 
 namespace layoutcheck::cli {
 namespace {
@@ -24,12 +25,24 @@ bool namesNoCommand(const std::vector<std::string>& arguments) {
   return !registry().contains(first) && first != "-h" && first != "--help" && first != "--version";
 }
 
+DeclaredOption declarationOf(const CLI::Option& option) {
+  DeclaredOption declared{{}, option.get_type_name(), option.get_description()};
+  for (const std::string& name : option.get_snames()) declared.names.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) declared.names.push_back("--" + name);
+  if (option.get_items_expected_max() == 0) declared.valueName.clear();
+  if (option.get_positional() && declared.valueName == "TEXT")
+    declared.valueName = option.get_name();
+  return declared;
+}
+
 }  // namespace
 
 Option Option::required() { return Option(option_->required()); }
 
 Option Option::oneOf(const std::vector<std::string>& choices) {
-  return Option(option_->check(CLI::IsMember(choices)));
+  std::string all;
+  for (const std::string& choice : choices) all += (all.empty() ? "" : "|") + choice;
+  return Option(option_->check(CLI::IsMember(choices).description(""))->type_name(all));
 }
 
 Option Option::between(double lowest, double highest) {
@@ -66,15 +79,36 @@ Option Options::format(std::string& value, std::vector<std::string> others) {
   return add("--format", value, "The form of the output").oneOf(others);
 }
 
+void Options::example(const std::string& purpose, const std::string& commandLine) {
+  const std::string before = app_->get_footer();
+  app_->footer((before.empty() ? "Examples:" : before + "\n") + "\n  # " + purpose + "\n  " +
+               commandLine);
+}
+
 void registerCommand(std::string name, std::string summary, std::unique_ptr<Command> command) {
   registry()[std::move(name)] = {std::move(summary), std::move(command)};
 }
 
+std::vector<DeclaredCommand> declaredCommands() {
+  std::vector<DeclaredCommand> commands;
+  for (auto& [name, entry] : registry()) {
+    CLI::App app;
+    Options options(&app);
+    entry.command->declare(options);
+    commands.push_back({name, entry.summary});
+    for (const CLI::Option* option : std::as_const(app).get_options())
+      commands.back().options.push_back(declarationOf(*option));
+  }
+  return commands;
+}
+
 int runCommandLine(std::vector<std::string> arguments) {
   if (namesNoCommand(arguments)) arguments.insert(arguments.begin(), "check");
-  CLI::App app("Proves GPU layouts right, or shows where they are wrong.", "layout-check");
+  CLI::App app("Proves GPU kernels and their layouts right, or shows where they are wrong.",
+               "layout-check");
   app.footer(
       "`layout-check PATH...` is short for `layout-check check PATH...`.\n"
+      "`layout-check SUBCOMMAND --help` has its options and examples.\n"
       "Exit status: 0 all holds, 1 refuted, 2 bad input, 3 undecided.");
   app.set_version_flag("--version", "layout-check " LAYOUTCHECK_VERSION);
   app.require_subcommand(1);

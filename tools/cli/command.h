@@ -48,6 +48,8 @@ class Options {
   Option flag(const std::string& names, bool& value, const std::string& help);
   /// --format: text, json, and any `others`.
   Option format(std::string& value, std::vector<std::string> others = {});
+  /// A command line for --help. tests/tools/docs runs it among the files of docs/examples.
+  void example(const std::string& purpose, const std::string& commandLine);
 
  private:
   CLI::App* app_;
@@ -69,6 +71,21 @@ struct Registration {
     registerCommand(name, summary, std::make_unique<C>());
   }
 };
+
+struct DeclaredOption {
+  std::vector<std::string> names;  ///< With their dashes. An operand has none.
+  std::string valueName;           ///< Empty for a flag, and "a|b" for a choice.
+  std::string help;
+};
+
+struct DeclaredCommand {
+  std::string name;
+  std::string summary;
+  std::vector<DeclaredOption> options = {};
+};
+
+/// What all the commands declare.
+std::vector<DeclaredCommand> declaredCommands();
 
 /// Parses the arguments and runs the command that they name.
 int runCommandLine(std::vector<std::string> arguments);

@@ -33,6 +33,8 @@ void makeFolder(const std::string& folder) {
 class Conform : public Command {
  public:
   void declare(Options& options) override {
+    options.example("Run a spec's matmul claims. Without --backend, they run on your GPU",
+                    "layout-check conform fragments.layout --backend emulator");
     options.add("PATH", paths_, "Specs, dumps and folders of them. By default, the catalog");
     options.add("-I", includeFolders_, "A folder to search for imports").valueName("DIR");
     options

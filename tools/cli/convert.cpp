@@ -16,6 +16,8 @@ namespace {
 class ConvertCommand : public Command {
  public:
   void declare(Options& options) override {
+    options.example("Price the move from one product's result to the next one's operand",
+                    "layout-check convert mma.m16n8k8.f32.tf32.tf32.f32:{D,A} --bits 32");
     options.add("SRC", source_, std::string("Where the tensor is: ") + kLayoutForms).required();
     options.add("DST", destination_, "Where it must go").required();
     options.add("--bits", layouts_.elementBits, "An element's width: 8, 16, 32 or 64").required();

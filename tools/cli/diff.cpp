@@ -13,6 +13,8 @@ namespace {
 class DiffCommand : public Command {
  public:
   void declare(Options& options) override {
+    options.example("Fail if a change has added bank conflicts",
+                    "layout-check diff gram.ttgir gram.ttgir --fail-on conflicts");
     options.add("OLD", old_, "A dump, a pass log or a cache folder").required();
     options.add("NEW", new_, "The same, after a change").required();
     std::vector<std::string> measures{"any"};

@@ -61,6 +61,10 @@ struct GemmCommand : Command {
   GemmOptions choices;
 
   void declare(Options& options) override {
+    options.example("Derive and prove a tiling, and run nothing",
+                    "layout-check gemm --mnk 256x256x256 --backend none");
+    options.example("Print a 2:4 sparse kernel",
+                    "layout-check gemm --mnk 256x256x256 --sparse --emit cuda");
     std::vector<std::string> families;
     for (const GemmFamily& each : allGemmFamilies()) families.emplace_back(familyName(each.family));
     options.add("--mnk", mnk, "C is MxN, and sums over K").valueName("MxNxK").required();

@@ -12,6 +12,12 @@ constexpr std::string_view kKernelSpecName = "<options>.layout";
 class KernelCommand : public Command {
  public:
   void declare(Options& options) override {
+    options.example("Prove that a CUDA kernel transposes",
+                    "layout-check kernel transpose.cu -DSYNC --grid 2x2 --block 32x8 \\\n"
+                    "    --arg 'X=f32[64,64]' --arg 'Y=f32[64,64]' --arg 64 --computes 'Y = X.T'");
+    options.example("Compare a Triton kernel with the .ttir beside it",
+                    "layout-check kernel quotient.ptx --grid 1 --arg 'X=f32[9]' --arg "
+                    "'OUT=f32[256]' --preserves");
     options
         .add("FILE", request_.file, "A .ptx, .ll or .llir file, or a .cu or .hip file to compile")
         .required();

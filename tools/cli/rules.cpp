@@ -14,6 +14,8 @@ namespace {
 class RulesCommand : public Command {
  public:
   void declare(Options& options) override {
+    options.example("List the rules", "layout-check rules --list");
+    options.example("Prove one of them", "layout-check rules upcast_mxfp");
     options.add("NAME", names_, "Only these rules; all by default");
     options.flag("--list", list_, "Say what each rule is about, and prove nothing");
     options.flag("--print", print_, "Write one rule as a spec, to read or to adapt");

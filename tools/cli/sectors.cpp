@@ -11,6 +11,8 @@ namespace {
 class SectorsCommand : public Command {
  public:
   void declare(Options& options) override {
+    options.example("Count the sectors of 32 threads that each load a float3",
+                    "layout-check sectors '(32,3):(3,1)' 96:1 --shape 96 --bits 32");
     options.add("LAYOUT", layout_, std::string("What threads hold: ") + kLayoutForms).required();
     options
         .add("MEMORY", memory_,

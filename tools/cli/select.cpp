@@ -48,6 +48,8 @@ struct SelectCommand : Command {
   MfmaRequest request;
 
   void declare(Options& options) override {
+    options.example("Choose for a 32x32 tile of f16 on an MI300X",
+                    "layout-check select --tile 32x32 --k 64 --types f16");
     options.add("--tile", tile, "A warp's tile: 32x32, 16x16, 4x64 or 64x4")
         .valueName("MxN")
         .required();

@@ -76,6 +76,10 @@ struct ShowCommand : Command {
   std::string format;
 
   void declare(Options& options) override {
+    options.example("Draw which thread holds each element of an operand",
+                    "layout-check show mma.m16n8k16.f32.f16.f16.f32:A --view tensor");
+    options.example("Translate from CuTe to Triton",
+                    "layout-check show 'Sw<3,3,3> o _0 o (_8,_64):(_64,_1)' --format triton");
     options.add("LAYOUT", first, kLayoutForms).required();
     options.add("OTHER", second, "A second layout, to compare with the first");
     reading.addTo(options);

@@ -26,6 +26,8 @@ struct WhyCommand : Command {
   std::string format;
 
   void declare(Options& options) override {
+    options.example("Explain the most expensive conversion of a kernel",
+                    "layout-check why gram.ttgir --top 1");
     options.add("PATH", paths, "Dumps, pass logs or folders; - is standard input").required();
     options.add("--pass", pass, "In a log, explain the dump after this pass, not the last one")
         .valueName("NAME");
