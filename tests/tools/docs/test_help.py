@@ -23,7 +23,7 @@ def bash(binary, root, tmp_path):
     return run
 
 
-def test_each_command_has_examples_that_run(cli, bash, nvcc):
+def test_each_command_has_examples_that_run(cli, bash, skip):
     commands = re.findall(r"^  ([a-z]+)  ", cli("--help").stdout, re.M)
     assert {"check", "kernel", "completions"} < set(commands)
     for command in commands:
@@ -32,6 +32,8 @@ def test_each_command_has_examples_that_run(cli, bash, nvcc):
         assert examples, command
         for example in examples:
             done = bash(example)
+            if "needs nvcc or NVRTC" in done.stdout + done.stderr:
+                skip("nvcc or NVRTC")
             assert done.returncode in (0, 1) and not done.stderr, example
 
 
