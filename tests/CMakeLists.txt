@@ -43,6 +43,8 @@ foreach(folder IN LISTS folders)
   set_tests_properties(tools/${area} PROPERTIES
                        ENVIRONMENT LAYOUT_CHECK_BINARY=$<TARGET_FILE:layout-check>)
 endforeach()
+# The longest start first, so that no core is idle at the end.
+set_tests_properties(tools/rules tools/printed tools/conform tools/check PROPERTIES COST 100)
 
 # The harnesses are always compiled, so that they keep up with the code.
 file(GLOB sources CONFIGURE_DEPENDS fuzz/*_fuzzer.cpp)

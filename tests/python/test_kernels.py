@@ -96,7 +96,8 @@ def test_accesses(ptx: Path) -> None:
     run = transposing(ptx, lc.tensor("f32", (32, 32)), lc.output("f32", (32, 32)))
     shared = {access.line: access for access in run.accesses if access.space == "shared"}
     assert shared[12].cost == shared[12].least == 32
-    assert (shared[14].cost, shared[14].least) == (32 * 32, 32)
+    # ptxas makes eight vectors of a row's loads.
+    assert (shared[14].cost, shared[14].least) == (8 * 32, 32)
     assert shared[14].file.endswith("kernels.cu") and shared[14].instruction.startswith("ld.shared")
 
 
