@@ -79,3 +79,7 @@ def check(cli, tmp_path):
         return cli("check", "a.layout", "--format", "json", *options, cwd=tmp_path).json["results"]
 
     return run
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = items[:: int(os.environ.get("LAYOUT_CHECK_EVERY", "1"))]
