@@ -208,6 +208,7 @@ class Portfolio {
   // Where the search is stuck, there may well be a point that has the same sizes.
   Answer takeTurnAtPolynomials(const Term& goal, PolynomialSearch& search, int round, double turn) {
     const Deadline end = deadline_.within(kPolynomialShare * turn);
+    const std::vector<const Node*> shapes = shapeVariables(logic::nodesUnder(goal), std::nullopt);
     for (int stuck = 0; stuck < kFirstSuspects << round; ++stuck) {
       Answer answer = credit(Engine::Smt, search.takeTurn(end));
       if (smtLib_ && answer.kind == Answer::None)
@@ -215,7 +216,7 @@ class Portfolio {
       if (answer.kind != Answer::Unknown || answer.model.empty()) return answer;
       Model values = highsOf(*goal.node()->graph);
       std::vector<bool> fixed(values.size());
-      for (const Node* shape : shapeVariables(logic::nodesUnder(goal), std::nullopt)) {
+      for (const Node* shape : shapes) {
         values[shape->variable] = answer.model[shape->variable];
         fixed[shape->variable] = true;
       }

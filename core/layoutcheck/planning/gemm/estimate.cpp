@@ -15,7 +15,6 @@ constexpr int kInLargeClusters = 120;
 constexpr int kProcessorGroups = 8;
 constexpr int kWarpgroupRows = 64;
 constexpr int kSharedBytes = 227 * 1024;
-constexpr int kMostStages = 8;
 /// Past this area no registers are left to hold results back, and the multiplies wait for C.
 constexpr int kHeldBackArea = 128 * 256;
 
@@ -84,7 +83,7 @@ double estimatedCycles(const GemmProblem& problem, const GemmOptions& options) {
   const double stageRows = m * withMetadata + n, allBytes = a.matrixBytes + b.matrixBytes;
   const double stages = std::clamp(
       std::floor((kSharedBytes - (parts > 1 ? 4 * m * n : 0)) / (stageRows * kRowBytes * depth)),
-      1.0, double{kMostStages});
+      1.0, double{kMaxDefaultStages});
 
   // Each 64 rows of A read all of B from shared memory. This bounds a sparse GEMM.
   const int reads = divideUp(m, kWarpgroupRows) * (problem.storedK(kWarpgroupRows) + n);

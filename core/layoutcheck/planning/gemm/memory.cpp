@@ -13,7 +13,6 @@ constexpr int kTileAlignment = 1024;
 /// Without TMA: a whole row of banks on any target.
 constexpr int kPlainAlignment = 256;
 constexpr int kStageBarrierBytes = 16;
-constexpr int kMaxDefaultStages = 8;
 
 /// A chunk is a warp's 16 rows by one panel. Lanes 8r to 8r + 7 point at register r's rows.
 std::optional<StagedStore> planStagedStore(const GemmPlan& plan) {

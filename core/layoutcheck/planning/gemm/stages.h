@@ -12,6 +12,7 @@ std::vector<GemmOptions> candidateOptions(const GemmProblem& problem, const Gemm
 double estimatedCycles(const GemmProblem& problem, const GemmOptions& options);
 
 inline constexpr int kMaxClusterBlocks = 8;
+inline constexpr int kMaxDefaultStages = 8;
 /// The widest swizzle's rows.
 inline constexpr int kRowBytes = 128;
 inline int rowElements(const GemmProblem& problem) {
